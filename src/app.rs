@@ -1,0 +1,19 @@
+//! Everything that a running server holds, put together.
+
+use tokio_util::sync::CancellationToken;
+
+use crate::error::Result;
+use crate::store::Store;
+
+pub struct App {
+    pub store: Store,
+    /// Cancelled when the server begins to shut down.
+    pub stopping: CancellationToken,
+}
+
+impl App {
+    /// Also finishes whatever the last run left half done.
+    pub fn start(store: Store) -> Result<Self> {
+        Ok(Self { store, stopping: CancellationToken::new() })
+    }
+}

@@ -1,0 +1,65 @@
+//! The command line. Every failure ends as one line that says what to change.
+
+mod serve;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::store::Store;
+
+/// What the user is told when a command fails.
+type Outcome<T = ()> = Result<T, String>;
+
+/// A roleplay backend for SillyTavern cards, presets, lorebooks and chats.
+///
+/// Without a command, it serves.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    serve: serve::Serve,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve gRPC, gRPC-Web and JSON on one port
+    Serve(serve::Serve),
+}
+
+#[derive(Args)]
+struct DataDir {
+    /// Where everything is stored [default: `tavernd` in the platform's data directory]
+    #[arg(long, env = "TAVERND_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+}
+
+impl DataDir {
+    fn path(&self) -> Outcome<PathBuf> {
+        let default = || dirs::data_dir().map(|directory| directory.join("tavernd"));
+        self.data_dir.clone().or_else(default).ok_or("this account has no home directory; pass --data-dir".into())
+    }
+
+    fn open(&self) -> Outcome<Store> {
+        let path = self.path()?;
+        Store::open(&path).map_err(|error| format!("cannot open the data directory {}: {error}", path.display()))
+    }
+}
+
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
+        Command::Serve(serve) => serve.run(),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(message) => {
+            eprintln!("tavernd: {message}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The syntax of identifiers that several modules accept.
+
+/// A session or session template: `[A-Za-z0-9][A-Za-z0-9._:-]{0,199}`.
+pub fn is_session_id(id: &str) -> bool {
+    id.len() <= 200
+        && id.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && id.chars().all(|c| c.is_ascii_alphanumeric() || "._:-".contains(c))
+}
+
+/// A playthrough, or one part of a catalog path: a session id without colons.
+pub fn is_segment(id: &str) -> bool {
+    is_session_id(id) && !id.contains(':')
+}
+
+/// A preset, character, world book or user: `[A-Za-z0-9_-]{1,100}`.
+pub fn is_resource_id(id: &str) -> bool {
+    (1..=100).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+}
+
+pub fn uuid() -> String {
+    uuid::Uuid::new_v4().to_string()
+}

@@ -1,0 +1,17 @@
+//! The tavernd server and its command line. `docs/architecture.md` is the map of these modules.
+
+mod app;
+mod blocking;
+mod cli;
+mod clock;
+mod error;
+mod ids;
+mod prompt;
+mod rpc;
+mod server;
+mod store;
+mod text;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,0 +1,5 @@
+//! The prompt compiler.
+
+mod request;
+
+pub use request::{Message, Request, Role, Sampler, ToolCall};

@@ -1,0 +1,70 @@
+//! What a prompt comes to, in no vendor's spelling.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    #[default]
+    System,
+    User,
+    Assistant,
+    /// The result of a tool call. tavernd runs no tools, but imported chats hold them.
+    Tool,
+}
+
+impl Role {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::System => "system",
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::Tool => "tool",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Message {
+    pub role: Role,
+    pub name: Option<String>,
+    pub content: String,
+    /// The calls that an assistant message made.
+    pub tool_calls: Vec<ToolCall>,
+    /// The call that a [`Role::Tool`] message answers.
+    pub tool_call_id: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// JSON text, as the model wrote it.
+    pub arguments: String,
+}
+
+/// The preset's generation settings. The connection decides which of them its service is sent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sampler {
+    pub temperature: Option<f64>,
+    pub top_p: Option<f64>,
+    pub frequency_penalty: Option<f64>,
+    pub presence_penalty: Option<f64>,
+    pub top_k: Option<f64>,
+    pub top_a: Option<f64>,
+    pub min_p: Option<f64>,
+    pub repetition_penalty: Option<f64>,
+    pub max_tokens: Option<u32>,
+    pub seed: Option<i64>,
+    pub n: Option<u32>,
+    pub reasoning_effort: Option<String>,
+    pub stop: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Request {
+    pub messages: Vec<Message>,
+    pub sampler: Sampler,
+    /// The last message is the start of the reply, for the model to continue.
+    pub prefill: bool,
+}

@@ -1,0 +1,58 @@
+//! The four tonic services. A method calls one operation and answers; the JSON routes call these same methods.
+
+mod assemblies;
+mod play;
+mod resources;
+mod templates;
+
+use std::sync::Arc;
+
+use futures_util::stream::BoxStream;
+use futures_util::{Stream, StreamExt};
+use tonic::{Request, Response, Status};
+
+use crate::app::App;
+use crate::blocking;
+use crate::error::Result;
+use crate::store::Db;
+
+type Reply<T> = Result<Response<T>, Status>;
+type Events<T> = BoxStream<'static, Result<T, Status>>;
+
+pub struct Rpc(pub Arc<App>);
+
+impl Rpc {
+    /// Answers with a blocking operation, which finishes even if the caller goes away.
+    async fn run<In: Send + 'static, Out: Send + 'static>(
+        &self,
+        request: Request<In>,
+        operation: impl FnOnce(&App, In) -> Result<Out> + Send + 'static,
+    ) -> Reply<Out> {
+        let (app, request) = (Arc::clone(&self.0), request.into_inner());
+        Ok(Response::new(blocking::run(move || operation(&app, request)).await?))
+    }
+
+    /// Answers from one snapshot of the store.
+    async fn read<In: Send + 'static, Out: Send + 'static>(
+        &self,
+        request: Request<In>,
+        operation: fn(&Db, In) -> Result<Out>,
+    ) -> Reply<Out> {
+        self.run(request, move |app, request| app.store.read(|db| operation(db, request))).await
+    }
+
+    /// Answers once one transaction is on disk.
+    async fn write<In: Send + 'static, Out: Send + 'static>(
+        &self,
+        request: Request<In>,
+        operation: fn(&Db, In) -> Result<Out>,
+    ) -> Reply<Out> {
+        self.run(request, move |app, request| app.store.write(|db| operation(db, request))).await
+    }
+
+    /// Answers with a stream that ends when the server stops, so that it cannot hold up a shutdown.
+    fn stream<T: 'static>(&self, events: impl Stream<Item = Result<T>> + Send + 'static) -> Reply<Events<T>> {
+        let events = events.map(|event| event.map_err(Status::from));
+        Ok(Response::new(events.take_until(self.0.stopping.clone().cancelled_owned()).boxed()))
+    }
+}

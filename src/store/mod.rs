@@ -1,0 +1,144 @@
+//! SQLite, and every SQL statement. An operation is a plain function of a [`Db`], which is always one transaction.
+//!
+//! When [`Store::write`] returns, the change is on disk. Both entry points block, so async code calls them through
+//! [`crate::blocking`].
+
+mod migrations;
+mod settings;
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior};
+
+use crate::error::Result;
+
+const DATABASE_FILE: &str = "tavernd.db";
+const LOCK_FILE: &str = "tavernd.lock";
+/// Readers beyond this many are closed after use, since each holds a page cache.
+const IDLE_READERS: usize = 4;
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("another tavernd is using it; stop that one, or choose another --data-dir")]
+    Locked,
+    #[error("a newer tavernd wrote it (format {found}; this one reads up to {known}); upgrade tavernd")]
+    Newer { found: usize, known: usize },
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+}
+
+/// The data directory's database. Clones share it.
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    directory: PathBuf,
+    readers: Mutex<Vec<Connection>>,
+    writer: Mutex<Connection>,
+    /// Held for as long as the store is open: one process to a data directory.
+    _lock: File,
+}
+
+impl Store {
+    pub fn open(directory: &Path) -> Result<Self, OpenError> {
+        create_private(directory)?;
+        let lock = File::create(directory.join(LOCK_FILE))?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => OpenError::Locked,
+            TryLockError::Error(error) => error.into(),
+        })?;
+        let mut writer = connect(directory)?;
+        migrations::apply(&mut writer)?;
+        let (directory, writer) = (directory.to_owned(), Mutex::new(writer));
+        Ok(Self(Arc::new(Shared { directory, readers: Mutex::default(), writer, _lock: lock })))
+    }
+
+    /// Runs `operation` on one snapshot. Readers wait for nobody.
+    pub fn read<T>(&self, operation: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        let idle = self.0.readers.lock().pop();
+        let mut connection = match idle {
+            Some(connection) => connection,
+            None => {
+                let connection = connect(&self.0.directory)?;
+                connection.pragma_update(None, "query_only", true)?;
+                connection
+            }
+        };
+        let result = operation(&Db(connection.transaction()?));
+        let mut readers = self.0.readers.lock();
+        if readers.len() < IDLE_READERS {
+            readers.push(connection);
+        }
+        result
+    }
+
+    /// Runs `operation` as the only writer, and commits unless it fails. Calls must not nest.
+    pub fn write<T>(&self, operation: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        let mut connection = self.0.writer.lock();
+        let db = Db(connection.transaction_with_behavior(TransactionBehavior::Immediate)?);
+        let result = operation(&db)?;
+        db.0.commit()?;
+        Ok(result)
+    }
+}
+
+/// An open transaction. Each file of this module adds the statements for its tables.
+pub struct Db<'a>(rusqlite::Transaction<'a>);
+
+impl Db<'_> {
+    /// Returns the number of rows changed.
+    fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.0.prepare_cached(sql)?.execute(params)?)
+    }
+
+    fn one<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.0.prepare_cached(sql)?.query_row(params, read).optional()?)
+    }
+
+    fn all<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+        Ok(self.0.prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
+    }
+}
+
+/// A column that holds a protobuf message. Field numbers never change, so every later release reads it.
+struct Proto<T>(T);
+
+impl<T: prost::Message + Default> rusqlite::types::FromSql for Proto<T> {
+    fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
+        T::decode(value.as_blob()?).map(Self).map_err(rusqlite::types::FromSqlError::other)
+    }
+}
+
+fn connect(directory: &Path) -> rusqlite::Result<Connection> {
+    let connection = Connection::open(directory.join(DATABASE_FILE))?;
+    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+    connection.set_prepared_statement_cache_capacity(128);
+    Ok(connection)
+}
+
+/// The database holds chats and API keys, so it is its owner's alone; SQLite gives its side files the same mode.
+/// A directory that already holds something may be shared with other programs, and keeps its own.
+fn create_private(directory: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(directory)?;
+    let unused = fs::read_dir(directory)?.next().is_none();
+    let database = File::options().create(true).append(true).open(directory.join(DATABASE_FILE))?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        database.set_permissions(fs::Permissions::from_mode(0o600))?;
+        if unused {
+            fs::set_permissions(directory, fs::Permissions::from_mode(0o700))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,36 @@
+//! Text measured and cut as JavaScript does it, since the legacy APIs and SillyTavern state their rules that way.
+
+use sha2::{Digest, Sha256};
+
+/// The length in UTF-16 units.
+pub fn units(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.chars().map(char::len_utf16).sum() }
+}
+
+/// The longest start of `text` within `limit` UTF-16 units.
+pub fn cut(text: &str, limit: usize) -> &str {
+    let mut used = 0;
+    let end = text.find(|c: char| {
+        used += c.len_utf16();
+        used > limit
+    });
+    &text[..end.unwrap_or(text.len())]
+}
+
+/// JavaScript's white space has the byte order mark and lacks U+0085; Rust's is the other way round.
+pub fn is_space(c: char) -> bool {
+    c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}')
+}
+
+pub fn trim(text: &str) -> &str {
+    text.trim_matches(is_space)
+}
+
+pub fn is_blank(text: &str) -> bool {
+    text.chars().all(is_space)
+}
+
+/// The SHA-256 digest in lower-case hex.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
