@@ -1,1 +1,3 @@
-//! The integration tests: the real binary, through real sockets.
+//! The integration tests: the real binary, real sockets and real SQLite, one module for each subject.
+
+mod support;
