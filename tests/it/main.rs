@@ -1,3 +1,6 @@
 //! The integration tests: the real binary, real sockets and real SQLite, one module for each subject.
 
+mod assembly;
+mod contract;
+mod inputs;
 mod support;
