@@ -6,6 +6,7 @@ mod cli;
 mod clock;
 mod error;
 mod ids;
+mod library;
 mod prompt;
 mod rpc;
 mod server;

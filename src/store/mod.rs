@@ -4,7 +4,10 @@
 //! [`crate::blocking`].
 
 mod migrations;
+mod resources;
+mod selections;
 mod settings;
+mod tombstones;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -13,6 +16,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior};
 
+pub use self::resources::{Kind, Stamp};
 use crate::error::Result;
 
 const DATABASE_FILE: &str = "tavernd.db";

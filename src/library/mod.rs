@@ -1,0 +1,27 @@
+//! Cards, presets, world books and users; what each session has selected from them; and the settings.
+//!
+//! The library knows sessions only by their ids, and nothing of the workspace.
+
+mod kind;
+pub mod links;
+mod names;
+pub mod rp;
+pub mod selection;
+pub mod settings;
+pub mod tombstones;
+pub mod users;
+
+use crate::error::Result;
+use crate::store::Db;
+pub use crate::store::{Kind, Stamp};
+
+/// The current state of a card, preset or book, without reading its document.
+pub fn stamp(db: &Db, kind: Kind, id: &str) -> Result<Option<Stamp>> {
+    db.stamp(kind, id)
+}
+
+/// Deletes a resource with its links, and takes it out of every selection. Session templates keep naming it.
+fn remove(db: &Db, kind: Kind, id: &str) -> Result<()> {
+    db.delete_resource(kind, id)?;
+    selection::forget(db, kind, id)
+}

@@ -1,0 +1,56 @@
+//! Users: the personas that people play as.
+
+use tavernd::api::{CreateUserRequest, UpdateUserRequest, User};
+
+use super::names;
+use crate::error::{Code, Result};
+use crate::store::{Db, Kind};
+use crate::{ids, text};
+
+const KIND: Kind = Kind::User;
+const MAX_NAME: usize = 200;
+const MAX_DESCRIPTION: usize = 100_000;
+
+pub fn list(db: &Db) -> Result<Vec<User>> {
+    let mut users: Vec<User> = db.summaries(KIND)?;
+    users.sort_by(|a, b| names::compare(&a.name, &b.name).then_with(|| a.id.cmp(&b.id)));
+    Ok(users)
+}
+
+pub fn get(db: &Db, id: &str) -> Result<User> {
+    KIND.summary(db, id)
+}
+
+pub fn create(db: &Db, request: CreateUserRequest) -> Result<User> {
+    let id = request.id.unwrap_or_else(|| format!("user-{}", ids::uuid()));
+    if db.resource_name(KIND, &id)?.is_some() {
+        return Err(Code::UserIdExists.error(format!("the user id {id} is taken; choose another, or leave it out")));
+    }
+    put(db, User { id, name: request.name, description: request.description.unwrap_or_default() })
+}
+
+pub fn update(db: &Db, request: UpdateUserRequest) -> Result<User> {
+    let User { id, name, description } = get(db, &request.user_id)?;
+    put(db, User { id, name: request.name.unwrap_or(name), description: request.description.unwrap_or(description) })
+}
+
+/// Stores a valid user under its id, in place of any that has it.
+pub fn put(db: &Db, mut user: User) -> Result<User> {
+    KIND.check_id(&user.id)?;
+    user.name = text::trim(&user.name).to_owned();
+    if user.name.is_empty() || text::units(&user.name) > MAX_NAME || user.name.contains(char::is_control) {
+        return Err(
+            KIND.invalid(format!("a user's name must be 1 to {MAX_NAME} characters, with no control characters"))
+        );
+    }
+    if text::units(&user.description) > MAX_DESCRIPTION {
+        return Err(KIND.invalid(format!("a user's description may be at most {MAX_DESCRIPTION} characters")));
+    }
+    db.put_resource(KIND, &user.id, &user.name, &user)?;
+    Ok(user)
+}
+
+pub fn delete(db: &Db, id: &str) -> Result<()> {
+    KIND.require(db, id)?;
+    super::remove(db, KIND, id)
+}
