@@ -102,7 +102,7 @@ pub async fn play(name: &str) -> Played {
 }
 
 async fn check(name: &str) {
-    let Played { server: _server, session: _, requests } = play(name).await;
+    let requests = play(name).await.requests;
     let recorded = load(name).expect;
     assert_eq!(requests.len(), recorded.len(), "the case records every turn");
     for (turn, (recorded, sent)) in (1..).zip(recorded.iter().zip(&requests)) {

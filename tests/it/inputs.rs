@@ -39,7 +39,8 @@ fn every_file_has_an_expectation() {
     let listed: Vec<_> = inputs().into_iter().map(|input| input.file).collect();
     for entry in std::fs::read_dir(cases::path("inputs")).unwrap() {
         let file = entry.unwrap().file_name().into_string().unwrap();
-        assert!(file == "expected.json" || listed.contains(&file), "expected.json does not list {file}");
+        let is_input = file != "expected.json" && !file.starts_with('.');
+        assert!(!is_input || listed.contains(&file), "expected.json does not list {file}");
     }
 }
 

@@ -96,18 +96,22 @@ fn present<'de, D: serde::Deserializer<'de>>(member: D) -> Result<Option<Value>,
     Value::deserialize(member).map(Some)
 }
 
-async fn replay(name: &str) {
-    #[derive(Deserialize)]
-    struct Case {
-        steps: Vec<Map<String, Value>>,
-    }
-
-    let case: Case = cases::json(&format!("contract/{name}.json"));
-    let mut run = Run::start().await;
-    for (number, mut step) in (1..).zip(case.steps) {
+/// The steps of a case, each with a label for messages. All are read before the first is run.
+fn steps(name: &str) -> Vec<(String, Step)> {
+    let mut case: Value = cases::json(&format!("contract/{name}.json"));
+    let steps: Vec<Map<String, Value>> = serde_json::from_value(case["steps"].take()).unwrap();
+    let read = |(number, mut step): (u32, Map<String, Value>)| {
         step.shift_remove("note");
-        let label = format!("step {number} ({})", step.get("send").map_or("no call", |send| send.as_str().unwrap()));
-        let step = serde_json::from_value(step.into()).unwrap_or_else(|error| panic!("{label}: {error}"));
+        let label = format!("step {number} ({})", step.get("send").and_then(Value::as_str).unwrap_or("no call"));
+        let step = serde_json::from_value(step.into()).unwrap_or_else(|error| panic!("{label} is malformed: {error}"));
+        (label, step)
+    };
+    (1..).zip(steps).map(read).collect()
+}
+
+async fn replay(name: &str) {
+    let mut run = Run::start().await;
+    for (label, step) in steps(name) {
         let differences = run.perform(step).await;
         assert!(differences.is_empty(), "{label}: {}", differences.join("\n    "));
     }
