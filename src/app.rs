@@ -3,10 +3,13 @@
 use tokio_util::sync::CancellationToken;
 
 use crate::error::Result;
+use crate::play::{Chrome, Workspace};
 use crate::store::Store;
 
 pub struct App {
     pub store: Store,
+    pub chrome: Chrome,
+    pub workspace: Workspace,
     /// Cancelled when the server begins to shut down.
     pub stopping: CancellationToken,
 }
@@ -14,6 +17,11 @@ pub struct App {
 impl App {
     /// Also finishes whatever the last run left half done.
     pub fn start(store: Store) -> Result<Self> {
-        Ok(Self { store, stopping: CancellationToken::new() })
+        Ok(Self {
+            chrome: Chrome::new(store.clone()),
+            workspace: Workspace::open(store.clone()),
+            store,
+            stopping: CancellationToken::new(),
+        })
     }
 }

@@ -44,6 +44,7 @@ codes! {
     PlayPathInvalid = "PLAY_PATH_INVALID", 400, InvalidArgument;
     PlayPathEscape = "PLAY_PATH_ESCAPE", 400, InvalidArgument;
     PlayPathLink = "PLAY_PATH_LINK", 403, PermissionDenied;
+    PlayPathDenied = "PLAY_PATH_DENIED", 403, PermissionDenied;
     PlayPathNotFound = "PLAY_PATH_NOT_FOUND", 404, NotFound;
     PlayPathConflict = "PLAY_PATH_CONFLICT", 409, FailedPrecondition;
     PlayFileInvalid = "PLAY_FILE_INVALID", 400, InvalidArgument;

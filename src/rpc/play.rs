@@ -1,8 +1,69 @@
 //! The Play service.
 
+use futures_util::StreamExt;
 use tavernd::api::play_server::Play;
+use tavernd::api::*;
+use tonic::Request;
 
-use super::Rpc;
+use super::{Events, Reply, Rpc};
+use crate::play::{detach, files, focus};
 
 #[tonic::async_trait]
-impl Play for Rpc {}
+impl Play for Rpc {
+    async fn get_chrome(&self, request: Request<GetChromeRequest>) -> Reply<GetChromeResponse> {
+        self.run(request, |app, _| Ok(GetChromeResponse { chrome: Some(app.chrome.get()?) })).await
+    }
+
+    async fn set_chrome(&self, request: Request<SetChromeRequest>) -> Reply<SetChromeResponse> {
+        self.run(request, |app, request| Ok(SetChromeResponse { chrome: Some(app.chrome.set(request.mode())?) })).await
+    }
+
+    type WatchChromeStream = Events<WatchChromeResponse>;
+
+    async fn watch_chrome(&self, request: Request<WatchChromeRequest>) -> Reply<Self::WatchChromeStream> {
+        let modes = self.run(request, |app, _| app.chrome.watch()).await?.into_inner();
+        self.stream(modes.map(|chrome| Ok(WatchChromeResponse { chrome: Some(chrome) })))
+    }
+
+    async fn get_workspace(&self, request: Request<GetWorkspaceRequest>) -> Reply<GetWorkspaceResponse> {
+        self.run(request, |app, _| {
+            Ok(GetWorkspaceResponse { workspace: Some(app.workspace.describe()?), active_timeline_path: None })
+        })
+        .await
+    }
+
+    async fn bind_workspace(&self, request: Request<BindWorkspaceRequest>) -> Reply<BindWorkspaceResponse> {
+        self.run(request, |app, request| {
+            Ok(BindWorkspaceResponse { workspace: Some(app.workspace.bind(&request.path)?) })
+        })
+        .await
+    }
+
+    async fn create_directory(&self, request: Request<CreateDirectoryRequest>) -> Reply<CreateDirectoryResponse> {
+        self.run(request, |app, request| files::create_directory(&app.workspace, request)).await
+    }
+
+    async fn list_files(&self, request: Request<ListFilesRequest>) -> Reply<ListFilesResponse> {
+        self.run(request, |app, request| files::list(&app.workspace, request)).await
+    }
+
+    async fn read_file(&self, request: Request<ReadFileRequest>) -> Reply<ReadFileResponse> {
+        self.run(request, |app, request| files::read(&app.workspace, request)).await
+    }
+
+    async fn write_file(&self, request: Request<WriteFileRequest>) -> Reply<WriteFileResponse> {
+        self.run(request, |app, request| files::write(&app.workspace, request)).await
+    }
+
+    async fn get_focus(&self, request: Request<GetFocusRequest>) -> Reply<GetFocusResponse> {
+        self.run(request, |app, request| focus::of_playthrough(&app.workspace, request)).await
+    }
+
+    async fn get_timeline_focus(&self, request: Request<GetTimelineFocusRequest>) -> Reply<GetTimelineFocusResponse> {
+        self.run(request, |app, request| focus::of_timeline(&app.workspace, request)).await
+    }
+
+    async fn detach_session(&self, request: Request<DetachSessionRequest>) -> Reply<DetachSessionResponse> {
+        self.run(request, |app, request| detach::session(&app.workspace, request)).await
+    }
+}

@@ -8,6 +8,7 @@ mod resources;
 mod selections;
 mod settings;
 mod tombstones;
+mod workspaces;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior};
 
 pub use self::resources::{Kind, Stamp};
+pub use self::workspaces::{BoundWorkspace, Intent, IntentFile};
 use crate::error::Result;
 
 const DATABASE_FILE: &str = "tavernd.db";

@@ -4,3 +4,4 @@ mod assembly;
 mod contract;
 mod inputs;
 mod support;
+mod workspace;

@@ -1,0 +1,23 @@
+-- Every root that has been bound, so that it keeps its id.
+CREATE TABLE workspaces (
+    id    TEXT PRIMARY KEY,
+    root  TEXT NOT NULL UNIQUE,
+    bound INTEGER NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX one_bound_workspace ON workspaces (bound) WHERE bound;
+
+-- A change to files and rows that has begun and not finished. Changes take turns, so a workspace has at most one.
+CREATE TABLE intents (
+    workspace_id TEXT PRIMARY KEY REFERENCES workspaces,
+    -- JSON: what to change in this database once the files are in place.
+    effects      TEXT NOT NULL
+) STRICT;
+
+-- The files of an intent, replaced in the order of their rowids.
+CREATE TABLE intent_files (
+    workspace_id      TEXT NOT NULL REFERENCES intents ON DELETE CASCADE,
+    path              TEXT NOT NULL,
+    -- Null when the file is new.
+    expected_revision TEXT,
+    content           TEXT NOT NULL
+) STRICT;
