@@ -12,18 +12,13 @@ use crate::options::PACKAGE;
 
 pub fn emit(model: &Model) -> Result<String> {
     let mut code = String::new();
-    let pool = model.services.first().ok_or("there is no service")?.parent_pool();
-    let is_ours = |package: &str| package == model.services[0].package_name();
-    for enumeration in pool.all_enums().filter(|enumeration| is_ours(enumeration.package_name())) {
-        code += &enum_codec(&enumeration);
-    }
+    code.extend(model.enums.iter().map(enum_codec));
     // Any message can be written, so that one can also be the detail of an error.
-    for message in pool.all_messages().filter(|message| is_ours(message.package_name()) && !message.is_map_entry()) {
-        code += &writer(&message);
-    }
+    code.extend(model.messages.iter().map(writer));
     let mut read = BTreeMap::new();
     for route in &model.routes {
-        reach(&route.rpc.input(), &mut Vec::new(), &mut read)?;
+        reach(&route.rpc.input(), &mut Vec::new(), &mut read)
+            .map_err(|error| format!("{}: {error}", route.rpc.full_name()))?;
     }
     code.extend(read.values().map(reader));
     Ok(code)
@@ -95,7 +90,7 @@ fn held(field: &Field) -> String {
     match field.oneof() {
         Some(oneof) => {
             let (owner, variant) = (snake(oneof.name()), variant(&oneof, field.descriptor.name()));
-            format!("(match &self.{owner} {{ Some({variant}(value)) => Some(value), _ => None }})")
+            format!("match &self.{owner} {{ Some({variant}(value)) => Some(value), _ => None }}")
         }
         None if field.descriptor.supports_presence() => format!("self.{name}.as_ref()"),
         None => format!("Some(&self.{name})"),
@@ -146,7 +141,7 @@ fn reader(message: &MessageDescriptor) -> String {
             &tries.into_iter().reduce(|first, next| format!("{first}.or_else(|_| {next})")).unwrap_or_default(),
         );
     }
-    fields.sort_by_key(|field| field.json.flag("rest"));
+    fields.sort_by_key(Field::takes_the_rest);
     let values: String = fields.iter().filter_map(|field| read_member(field, &fields)).collect();
     let strict = shape(message).flag("strict");
     let shorthand = fields.iter().find(|field| field.json.flag("shorthand")).map(Field::key);

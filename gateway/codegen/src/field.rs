@@ -37,6 +37,14 @@ impl Field {
         Self::visible(message).into_iter().flat_map(expand).collect()
     }
 
+    /// Whether reading the field takes every member that is left, so that it has to be read last.
+    pub fn takes_the_rest(&self) -> bool {
+        match self.descriptor.kind() {
+            Kind::Message(inner) if self.json.flag("inline") => Self::visible(&inner).iter().any(Self::takes_the_rest),
+            _ => self.json.flag("rest"),
+        }
+    }
+
     /// Bytes and files travel as whole bodies, never as members.
     pub fn is_visible(&self) -> bool {
         !self.json.flag("hidden") && self.kind() != Kind::Bytes && !self.is("Attachment")

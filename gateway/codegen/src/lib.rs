@@ -3,6 +3,7 @@
 //! The options are read into a checked model first, so a mistake in a route fails the build and names its RPC. The
 //! generated code holds no logic of its own: it describes routes and fields to `tavernd-gateway`, imported as `gateway`.
 
+mod check;
 mod codec;
 mod field;
 mod model;
@@ -10,6 +11,8 @@ mod names;
 mod openapi;
 mod options;
 mod routes;
+#[cfg(test)]
+mod tests;
 
 use std::fs;
 use std::path::{Path, PathBuf};

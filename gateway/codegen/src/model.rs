@@ -1,14 +1,19 @@
 //! The routes that the options describe, checked against their messages and against each other.
 
-use prost_reflect::{DescriptorPool, Kind, MessageDescriptor, MethodDescriptor, ServiceDescriptor, Value};
+use prost_reflect::{
+    DescriptorPool, EnumDescriptor, Kind, MessageDescriptor, MethodDescriptor, ServiceDescriptor, Value,
+};
 
-use crate::Result;
 use crate::field::Field;
 use crate::options::{self, Options};
+use crate::{Result, check};
 
 pub struct Model {
     pub apis: Vec<Api>,
     pub services: Vec<ServiceDescriptor>,
+    /// Those of the services' own package.
+    pub messages: Vec<MessageDescriptor>,
+    pub enums: Vec<EnumDescriptor>,
     pub routes: Vec<Route>,
 }
 
@@ -39,11 +44,26 @@ pub struct Route {
     pub resume: Option<Field>,
 }
 
-#[derive(PartialEq)]
 pub enum Selector {
     Otherwise,
     Query(String),
     Member { key: String, value: String },
+}
+
+impl Selector {
+    /// RPCs on one method and path are told apart in one way: by query keys, tried in the order of the file, or by the
+    /// value of one member.
+    fn overlaps(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Otherwise, Self::Otherwise) => true,
+            (Self::Otherwise, _) | (_, Self::Otherwise) => false,
+            (Self::Query(own), Self::Query(their)) => own == their,
+            (Self::Member { key, value }, Self::Member { key: their_key, value: their_value }) => {
+                key != their_key || value == their_value
+            }
+            _ => true,
+        }
+    }
 }
 
 impl Model {
@@ -53,6 +73,15 @@ impl Model {
         let apis: Vec<_> =
             declared.iter().filter_map(Value::as_list).flatten().map(Api::read).collect::<Result<_>>()?;
         let services: Vec<_> = pool.services().collect();
+        let package = services.first().ok_or("there is no service")?.package_name();
+        let enums = pool.all_enums().filter(|enumeration| enumeration.package_name() == package).collect();
+        let messages: Vec<_> = pool
+            .all_messages()
+            .filter(|message| message.package_name() == package && !message.is_map_entry())
+            .collect();
+        check::apis(&apis)?;
+        messages.iter().try_for_each(check::message)?;
+
         let mut routes: Vec<Route> = Vec::new();
         for rpc in services.iter().flat_map(ServiceDescriptor::methods) {
             let options = Options::of(pool, &rpc.options(), "route");
@@ -60,13 +89,14 @@ impl Model {
                 continue;
             }
             let route = Route::read(&rpc, options, &apis).map_err(|error| format!("{}: {error}", rpc.full_name()))?;
+            check::route(&route)?;
             if let Some(rival) = routes.iter().find(|other| other.overlaps(&route)) {
                 let (first, second) = (rival.rpc.full_name(), rpc.full_name());
                 return Err(format!("the routes of {first} and {second} overlap at {}", route.path).into());
             }
             routes.push(route);
         }
-        Ok(Self { apis, services, routes })
+        Ok(Self { apis, services, messages, enums, routes })
     }
 }
 
@@ -138,7 +168,7 @@ impl Route {
     /// `/cards/{}` get along; `/a/{}` and `/{}/b` do not, as neither is the narrower.
     fn overlaps(&self, other: &Self) -> bool {
         if self.path == other.path {
-            return self.method == other.method && self.selector == other.selector;
+            return self.method == other.method && self.selector.overlaps(&other.selector);
         }
         let pairs = || self.path.split('/').zip(other.path.split('/')).filter(|(own, their)| own != their);
         self.path.split('/').count() == other.path.split('/').count()

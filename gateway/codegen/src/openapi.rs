@@ -25,7 +25,9 @@ pub fn document(model: &Model, title: &str, version: &str) -> Value {
         "openapi": "3.1.0",
         "info": { "title": title, "version": version },
         "paths": paths,
-        "components": { "schemas": schemas.0 },
+        // The empty choice is for a server that asks for no token.
+        "security": [{}, { "bearer": [] }],
+        "components": { "schemas": schemas.0, "securitySchemes": { "bearer": { "type": "http", "scheme": "bearer" } } },
     })
 }
 

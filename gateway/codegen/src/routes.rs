@@ -88,12 +88,15 @@ fn description(route: &Route) -> String {
     let events = route.options.nested("events");
     format!(
         "            static ROUTE: gateway::Route = gateway::Route {{
+                rpc: \"/{}/{}\",
                 api: &{}, method: gateway::Method::{}, path: {:?}, selector: gateway::Selector::{selector},
                 variables: &[{}],
                 query: &[{}],
                 status: {}, upload: {}, media_types: &{:?}, bare: {:?}, body_limit: {}, invalid: {:?}, too_large: {:?},
                 events: gateway::Events {{ name: {:?}, resume: {:?}, cache_control: {:?} }},
             }};\n",
+        route.rpc.parent_service().full_name(),
+        route.rpc.name(),
         constant(&route.api),
         route.method.to_uppercase(),
         route.path,

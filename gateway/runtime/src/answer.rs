@@ -1,6 +1,6 @@
 //! A success on its way out: JSON, or a file.
 
-use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, ETAG};
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, ETAG};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -58,6 +58,8 @@ fn file_response(file: Attachment) -> Response {
     let headers = [
         (CONTENT_TYPE, Some(file.media_type)),
         (CONTENT_DISPOSITION, (!file.file_name.is_empty()).then(|| format!("attachment; filename*=UTF-8''{name}"))),
+        // The file may be a stranger's. Opened as a page, an SVG or HTML one would run on the API's own origin.
+        (CONTENT_SECURITY_POLICY, Some("default-src 'none'; style-src 'unsafe-inline'; sandbox".to_owned())),
         (ETAG, (!file.etag.is_empty()).then(|| format!("\"{}\"", file.etag))),
     ];
     let mut response = file.content.into_response();

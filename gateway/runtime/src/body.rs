@@ -1,48 +1,39 @@
-//! Receiving a request body, within a size and at a pace.
+//! Receiving a request body. One that is too large is refused as soon as that is known, never after buffering it.
 
-use std::time::Duration;
+use std::error::Error;
 
-use axum::body::{Body, BodyDataStream, HttpBody};
+use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use futures_util::StreamExt;
-use tokio::time::timeout;
+use tonic::Status;
 
 use crate::{Fault, Route};
 
-/// How long a client may send nothing in the middle of a body.
-const STALL: Duration = Duration::from_secs(30);
-/// How long the rest of a refused body is read and thrown away.
-const LINGER: Duration = Duration::from_secs(5);
-
 pub(crate) async fn receive(body: Body, route: &Route) -> Result<Bytes, Fault> {
     let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    let mut chunks = body.into_data_stream();
     if declared > route.body_limit {
-        return Err(refuse(chunks, route));
+        return Err(too_large(route));
     }
-    let cut_short = |status| Fault::new(status, route.api.codes.malformed, "the request body stopped before its end");
+    let mut chunks = body.into_data_stream();
     let mut received = Vec::with_capacity(declared);
-    while let Some(chunk) = timeout(STALL, chunks.next()).await.map_err(|_| cut_short(408))? {
-        let chunk = chunk.map_err(|_| cut_short(400))?;
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|error| cut_short(&error, route))?;
         if received.len() + chunk.len() > route.body_limit {
-            return Err(refuse(chunks, route));
+            return Err(too_large(route));
         }
         received.extend_from_slice(&chunk);
     }
     Ok(received.into())
 }
 
-/// Closing the socket on a client that is still sending would show it a broken pipe in place of the answer.
-fn refuse(chunks: BodyDataStream, route: &Route) -> Fault {
-    tokio::spawn(timeout(LINGER, chunks.take_while(|chunk| std::future::ready(chunk.is_ok())).count()));
-    too_large(route)
+/// A server that gives up on a body says why with a `Status`, as it would to a gRPC service.
+fn cut_short(error: &axum::Error, route: &Route) -> Fault {
+    match error.source().and_then(|cause| cause.downcast_ref::<Status>()) {
+        Some(status) => Fault::from_status(status, route.api),
+        None => Fault::new(400, route.api.codes.malformed, "the request body stopped before its end"),
+    }
 }
 
 pub(crate) fn too_large(route: &Route) -> Fault {
-    const MIB: usize = 1 << 20;
-    let limit = match route.body_limit {
-        bytes if bytes > 0 && bytes % MIB == 0 => format!("{} MiB", bytes / MIB),
-        bytes => format!("{bytes} bytes"),
-    };
-    Fault::new(413, route.too_large, format!("the request body is too large: the limit is {limit}"))
+    Fault::too_large(route.too_large, route.body_limit)
 }

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::{Fault, FromJson, Members, Mismatch, Parameter, ReadMembers, Route, Selector};
+use crate::{Endpoint, Fault, FromJson, Members, Mismatch, Parameter, ReadMembers, Route, Selector};
 
 pub(crate) struct Call {
     pub head: Parts,
@@ -13,16 +13,25 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    /// Whether `route` is the one meant, among those on one method and path.
-    pub fn selects(&self, route: &Route) -> Result<bool, Fault> {
-        Ok(match route.selector {
-            Selector::Otherwise => true,
-            Selector::Query(key) => self.query(key).is_some(),
-            Selector::Member { key, value } => {
-                let members = Members::of(self.json(route)?).map_err(|mismatch| invalid(route, &mismatch))?;
+    /// The first of `endpoints`, which share a method and a path, whose selector fits.
+    pub fn select<'a>(&self, endpoints: &[&'a Endpoint]) -> Result<&'a Endpoint, Fault> {
+        let first = endpoints[0].route;
+        let members = match first.selector {
+            Selector::Member { .. } => Members::of(self.json(first)?).map_err(|mismatch| invalid(first, &mismatch))?,
+            _ => Members::default(),
+        };
+        let mut choices = Vec::new();
+        for endpoint in endpoints {
+            let has = |key: &str, value| {
                 members.0.get(key).is_some_and(|raw| String::read(raw).is_ok_and(|given| given == value))
-            }
-        })
+            };
+            choices.push(match endpoint.route.selector {
+                Selector::Member { key, value } if !has(key, value) => format!("{key} {value:?}"),
+                Selector::Query(key) if self.query(key).is_none() => format!("?{key}="),
+                _ => return Ok(endpoint),
+            });
+        }
+        Err(Fault::new(400, first.invalid, format!("the request needs one of: {}", choices.join(", "))))
     }
 
     pub fn message<T: ReadMembers>(&self, route: &Route) -> Result<T, Fault> {

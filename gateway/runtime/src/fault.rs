@@ -37,6 +37,13 @@ impl Fault {
         Self { status, code: code.to_owned(), message: message.into(), detail: None }
     }
 
+    /// The refusal of a request over `limit` bytes.
+    pub fn too_large(code: &str, limit: usize) -> Self {
+        const MIB: usize = 1 << 20;
+        let limit = if limit.is_multiple_of(MIB) { format!("{} MiB", limit / MIB) } else { format!("{limit} bytes") };
+        Self::new(413, code, format!("the request is too large: the limit is {limit}"))
+    }
+
     pub fn into_status(self, code: tonic::Code, domain: &str) -> Status {
         let metadata: HashMap<_, _> =
             self.detail.into_iter().chain([(HTTP_STATUS.into(), self.status.to_string())]).collect();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use indexmap::IndexMap;
-use serde::Deserializer;
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::{Json, Object};
@@ -89,7 +89,9 @@ pub struct Members<'a>(pub(crate) IndexMap<String, &'a RawValue>);
 
 impl<'a> Members<'a> {
     pub(crate) fn of(raw: &'a RawValue) -> Result<Self, Mismatch> {
-        serde_json::from_str(raw.get()).map(Self).map_err(|_| Mismatch::expected("an object"))
+        let members: IndexMap<Text, _> =
+            serde_json::from_str(raw.get()).map_err(|_| Mismatch::expected("an object"))?;
+        Ok(Self(members.into_iter().map(|(Text(key), value)| (key, value)).collect()))
     }
 
     pub fn take<T: FromJson>(&mut self, key: &str, rules: Rules) -> Result<Option<T>, Mismatch> {
@@ -139,9 +141,12 @@ fn unquoted<T: FromJson>(raw: &RawValue) -> Option<T> {
     T::read(serde_json::from_str(&String::read(raw).ok()?).ok()?).ok()
 }
 
-impl FromJson for String {
-    /// JavaScript strings may hold half of an emoji. Each lone surrogate becomes U+FFFD.
-    fn read(raw: &RawValue) -> Result<Self, Mismatch> {
+/// A JavaScript string, which may hold half of an emoji. Each lone surrogate becomes U+FFFD.
+#[derive(PartialEq, Eq, Hash)]
+struct Text(String);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Lossy;
 
         impl serde::de::Visitor<'_> for Lossy {
@@ -158,9 +163,13 @@ impl FromJson for String {
             }
         }
 
-        serde_json::Deserializer::from_str(raw.get())
-            .deserialize_bytes(Lossy)
-            .map_err(|_| Mismatch::expected("a string"))
+        deserializer.deserialize_bytes(Lossy).map(Self)
+    }
+}
+
+impl FromJson for String {
+    fn read(raw: &RawValue) -> Result<Self, Mismatch> {
+        serde_json::from_str(raw.get()).map(|Text(text)| text).map_err(|_| Mismatch::expected("a string"))
     }
 }
 
@@ -246,6 +255,12 @@ mod tests {
     #[test]
     fn half_an_emoji_becomes_one_replacement_character() {
         assert_eq!(take::<String>(r#""a\ud83db\ud83d\ude00""#, PLAIN), Ok(Some(Some("a\u{fffd}b😀".into()))));
+    }
+
+    #[test]
+    fn half_an_emoji_in_a_key_does_not_spoil_the_object() {
+        let expected = BTreeMap::from([("\u{fffd}".to_owned(), true)]);
+        assert_eq!(take(r#"{"\ud83d":true}"#, PLAIN), Ok(Some(Some(expected))));
     }
 
     #[test]

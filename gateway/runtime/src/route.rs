@@ -24,6 +24,8 @@ pub struct Codes {
 }
 
 pub struct Route {
+    /// The path of the same call in gRPC: `/package.Service/Method`.
+    pub rpc: &'static str,
     pub api: &'static Api,
     pub method: Method,
     /// The whole path, with `{}` for each variable segment.

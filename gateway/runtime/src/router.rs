@@ -41,7 +41,8 @@ fn axum_path(template: &str) -> String {
 }
 
 async fn serve(candidates: Arc<[Arc<Endpoint>]>, request: Request) -> Response {
-    let matching: Vec<_> = candidates.iter().filter(|endpoint| endpoint.route.method == request.method()).collect();
+    let matching: Vec<_> =
+        candidates.iter().map(Arc::as_ref).filter(|endpoint| endpoint.route.method == request.method()).collect();
     let Some(roomiest) = matching.iter().max_by_key(|endpoint| endpoint.route.body_limit) else {
         let api = candidates[0].route.api;
         return wrong_method(api).into_response(api.envelope);
@@ -53,28 +54,16 @@ async fn serve(candidates: Arc<[Arc<Endpoint>]>, request: Request) -> Response {
         let body =
             if head.method == Method::GET { Default::default() } else { body::receive(body, roomiest.route).await? };
         let call = Call { head, body };
-        (select(&matching, &call)?.handler)(call).await
+        let endpoint = call.select(&matching)?;
+        if call.body.len() > endpoint.route.body_limit {
+            return Err(body::too_large(endpoint.route));
+        }
+        (endpoint.handler)(call).await
     };
     answer.await.unwrap_or_else(|mut fault| {
         fault.status = api.error_status.filter(|_| fault.status != 503).unwrap_or(fault.status);
         fault.into_response(api.envelope)
     })
-}
-
-fn select<'a>(endpoints: &[&'a Arc<Endpoint>], call: &Call) -> Result<&'a Endpoint, Fault> {
-    let mut choices = Vec::new();
-    for endpoint in endpoints {
-        let route = endpoint.route;
-        if call.selects(route)? {
-            return if call.body.len() > route.body_limit { Err(body::too_large(route)) } else { Ok(endpoint) };
-        }
-        choices.push(match route.selector {
-            Selector::Member { key, value } => format!("{key} {value:?}"),
-            Selector::Query(key) => format!("?{key}="),
-            Selector::Otherwise => continue,
-        });
-    }
-    Err(Fault::new(400, endpoints[0].route.invalid, format!("the request needs one of: {}", choices.join(", "))))
 }
 
 fn check_media_type(api: &Api, head: &Parts) -> Result<(), Fault> {

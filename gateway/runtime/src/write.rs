@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
-use crate::Json;
+use crate::{Json, Members};
 
 /// A value with a JSON form.
 pub trait ToJson {
@@ -56,7 +55,8 @@ impl Object<'_> {
 
     /// Adds the members of a JSON object.
     pub fn splice(&mut self, members: &Json) {
-        for (key, value) in serde_json::from_str::<IndexMap<String, &RawValue>>(&members.text).unwrap_or_default() {
+        let members = serde_json::from_str(&members.text).ok().and_then(|raw| Members::of(raw).ok());
+        for (key, value) in members.unwrap_or_default().0 {
             self.member(&key, &value);
         }
     }
