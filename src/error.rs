@@ -27,6 +27,7 @@ codes! {
     InvalidRequest = "INVALID_REQUEST", 400, InvalidArgument;
     NotFound = "NOT_FOUND", 404, NotFound;
     RequestTooLarge = "REQUEST_TOO_LARGE", 413, ResourceExhausted;
+    RequestTimeout = "REQUEST_TIMEOUT", 408, DeadlineExceeded;
     Internal = "INTERNAL", 500, Internal;
     StorageFull = "STORAGE_FULL", 507, ResourceExhausted;
     ShuttingDown = "SHUTTING_DOWN", 503, Unavailable;

@@ -1,5 +1,6 @@
 //! The command line. Every failure ends as one line that says what to change.
 
+mod access;
 mod serve;
 
 use std::path::PathBuf;
@@ -52,6 +53,7 @@ impl DataDir {
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    std::panic::set_hook(Box::new(log_panic));
     let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
         Command::Serve(serve) => serve.run(),
     };
@@ -62,4 +64,11 @@ pub fn run() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// A panic's message can quote a value, and so chat text. Only a debug build logs it.
+fn log_panic(panic: &std::panic::PanicHookInfo) {
+    let place = panic.location().map(ToString::to_string).unwrap_or_default();
+    let message = panic.payload_as_str().filter(|_| cfg!(debug_assertions));
+    tracing::error!("panicked at {place}: {}", message.unwrap_or("this is a bug in tavernd"));
 }

@@ -1,14 +1,18 @@
 //! `tavernd serve`.
 
+use std::io::Write;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, lookup_host};
 
+use super::access::{AccessFlags, TOKEN_VARIABLE};
 use super::{DataDir, Outcome};
 use crate::app::App;
-use crate::server;
+use crate::server::{self, Access, Settings};
 
 /// How long a write that is under way gets to finish, once the connections are closed.
 const LAST_WRITES: Duration = Duration::from_secs(2);
@@ -26,6 +30,15 @@ pub struct Serve {
     /// The model to ask that service for
     #[arg(long, env = "TAVERND_MODEL", value_name = "NAME")]
     model: Option<String>,
+    /// A folder of static files to serve at `/`, in place of the built-in console
+    #[arg(long, env = "TAVERND_FRONTEND_DIR", value_name = "DIR")]
+    frontend_dir: Option<PathBuf>,
+    #[command(flatten)]
+    access: AccessFlags,
+    /// How long a client may keep the server waiting for a request, or for the rest of one
+    #[arg(long, env = "TAVERND_CLIENT_TIMEOUT", value_name = "SECONDS", default_value_t = 60)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    client_timeout: u64,
 }
 
 impl Serve {
@@ -37,24 +50,69 @@ impl Serve {
     }
 
     async fn serve(self) -> Outcome {
-        let cannot_listen =
-            |error| format!("cannot listen on {}: {error}; choose another address with --listen", self.listen);
+        let access = self.access.read()?;
+        let (listener, address) = self.listen(&access).await?;
         let store = self.data.open()?;
-        let listener = TcpListener::bind(&self.listen).await.map_err(cannot_listen)?;
-        let address = listener.local_addr().map_err(cannot_listen)?;
+        let data = self.data.path()?;
+        let frontend = self.frontend_dir.as_deref().map(|directory| frontend(directory, &data)).transpose()?;
         let signal = stop_signal().map_err(|error| format!("cannot watch for signals: {error}"))?;
         let app = Arc::new(App::start(store).map_err(|error| format!("cannot start: {error}"))?);
 
-        println!("tavernd is listening on http://{address}");
-        println!("Data is kept in {}", self.data.path()?.display());
+        // `println!` would panic if nobody were reading.
+        _ = std::io::stdout().write_all(welcome(address, &data, &access).as_bytes());
 
+        let settings = Settings { access, frontend, client_timeout: Duration::from_secs(self.client_timeout) };
         let stop = async {
             signal.await;
             app.stopping.cancel();
         };
-        tokio::join!(server::serve(listener, Arc::clone(&app)), stop);
+        tokio::join!(server::serve(listener, Arc::clone(&app), settings), stop);
         Ok(())
     }
+
+    async fn listen(&self, access: &Access) -> Outcome<(TcpListener, SocketAddr)> {
+        let wanted = &self.listen;
+        let cannot =
+            |error| format!("cannot listen on {wanted}: {error}; choose another address with --listen HOST:PORT");
+        let addresses: Vec<_> = lookup_host(wanted).await.map_err(cannot)?.collect();
+        if access.token.is_none() && !addresses.iter().all(|address| address.ip().to_canonical().is_loopback()) {
+            return Err(format!(
+                "listening on {wanted} would let other machines read your chats and spend your API keys; \
+                 set an access token in {TOKEN_VARIABLE} or with --access-token-file"
+            ));
+        }
+        let listener = TcpListener::bind(&*addresses).await.map_err(cannot)?;
+        let address = listener.local_addr().map_err(cannot)?;
+        Ok((listener, address))
+    }
+}
+
+fn frontend(directory: &Path, data: &Path) -> Outcome<PathBuf> {
+    let cannot =
+        |problem: &dyn std::fmt::Display| format!("cannot serve --frontend-dir {}: {problem}", directory.display());
+    let found = directory.read_dir().and_then(|_| directory.canonicalize()).map_err(|error| cannot(&error))?;
+    if data.canonicalize().is_ok_and(|data| data.starts_with(&found)) {
+        return Err(cannot(&"the data directory, with your API keys, is inside it"));
+    }
+    // Not resolved, so that a link can be moved to a new build while the server runs.
+    Ok(directory.to_owned())
+}
+
+/// Scripts read the first line to learn the port, so its form is fixed.
+fn welcome(address: SocketAddr, data: &Path, access: &Access) -> String {
+    let mut local = address;
+    if address.ip().is_unspecified() {
+        local.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    let token =
+        if access.token.is_some() { "Every caller needs the access token; a browser is asked for it.\n" } else { "" };
+    format!(
+        "tavernd is listening on http://{address}\n\
+         Open http://{local}/ in a browser to play. The JSON API is described at /openapi.json, gRPC by reflection.\n\
+         {token}\
+         Data is kept in {}\n",
+        data.display()
+    )
 }
 
 /// Ctrl-C or SIGTERM. The handlers are in place when this returns, before anyone is told that the server is up.

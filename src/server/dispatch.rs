@@ -1,130 +1,179 @@
-//! The path of every request: the guard, then gRPC or JSON by its media type.
+//! The path of every request: CORS, the guard, then gRPC or JSON by its media type.
 //!
 //! The two are not merged into one router, since each would then answer the other's unknown paths.
 
+use std::convert::Infallible;
+use std::net::IpAddr;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{Request, State};
-use axum::http::HeaderValue;
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
-use axum::response::{IntoResponse, Response};
+use axum::extract::Request;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, REFERRER_POLICY, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderName, HeaderValue, StatusCode};
+use axum::response::Response;
 use axum::routing::get;
 use futures_util::FutureExt;
-use gateway::{Api, Envelope, Fault};
-use tavernd::api::assemblies_server::AssembliesServer;
-use tavernd::api::play_server::PlayServer;
-use tavernd::api::resources_server::ResourcesServer;
-use tavernd::api::templates_server::TemplatesServer;
-use tonic::service::Routes;
-use tonic_health::pb::health_server::HealthServer;
-use tonic_health::server::{HealthReporter, HealthService};
-use tower::ServiceExt;
+use gateway::{Api, Envelope, Fault, Route};
+use tower::{Layer, ServiceExt, service_fn};
+use tower_http::cors::CorsLayer;
 
 use super::guard::Guard;
-use super::routes;
+use super::{Settings, body, grpc, pages, routes, sign_in};
 use crate::app::App;
 use crate::error::{Code, Error};
 use crate::rpc::Rpc;
 
-const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 const OPENAPI: &str = include_str!(concat!(env!("OUT_DIR"), "/openapi.json"));
-/// Room for the largest upload, 256 MiB, and the fields beside it.
-const MAX_GRPC_MESSAGE: usize = 257 << 20;
+/// The headers that a script of another origin needs and could not otherwise read.
+const EXPOSED: [&str; 5] = ["content-disposition", "etag", "grpc-status", "grpc-message", "grpc-status-details-bin"];
+const PREFLIGHT_LIFE: Duration = Duration::from_secs(600);
 
-struct Dispatch {
+pub struct Dispatch {
     guard: Guard,
+    routes: Arc<[&'static Route]>,
     grpc: Router,
     json: Router,
+    client_timeout: Duration,
 }
 
-pub fn service(app: &Arc<App>) -> Router {
-    let rpc = Arc::new(Rpc(Arc::clone(app)));
-    let endpoints: Vec<_> = [routes::play, routes::resources, routes::assemblies, routes::templates]
-        .iter()
-        .flat_map(|service| service(&rpc))
-        .collect();
-    let guard = Guard::new(endpoints.iter().map(|endpoint| endpoint.route));
-    let openapi = get(async || ([(CONTENT_TYPE, "application/json; charset=utf-8")], OPENAPI));
-    let json = gateway::router(routes::APIS, endpoints, Router::new()).route("/openapi.json", openapi);
-    Router::new().fallback(dispatch).with_state(Arc::new(Dispatch { guard, grpc: grpc(&rpc), json }))
+impl Dispatch {
+    pub fn new(app: &Arc<App>, settings: Settings) -> Self {
+        let rpc = Arc::new(Rpc(Arc::clone(app)));
+        let endpoints: Vec<_> = [routes::play, routes::resources, routes::assemblies, routes::templates]
+            .iter()
+            .flat_map(|service| service(&rpc))
+            .collect();
+        let routes: Arc<[_]> = endpoints.iter().map(|endpoint| endpoint.route).collect();
+        let mut json = gateway::router(routes::APIS, endpoints, pages::router(settings.frontend))
+            .route("/openapi.json", get(([(CONTENT_TYPE, "application/json; charset=utf-8")], OPENAPI)));
+        if let Some(token) = &settings.access.token {
+            json = json.route(sign_in::PATH, sign_in::route(token.clone()));
+        }
+        Self {
+            guard: Guard::new(settings.access, &routes),
+            grpc: grpc::router(&rpc, Arc::clone(&routes)),
+            routes,
+            json,
+            client_timeout: settings.client_timeout,
+        }
+    }
+
+    pub async fn answer(self: Arc<Self>, peer: IpAddr, request: Request) -> Result<Response, Infallible> {
+        let is_allowed = self.guard.has_allowed_origin(&request);
+        let guarded = service_fn(move |request| Arc::clone(&self).guarded(peer, request).map(Ok::<_, Infallible>));
+        // CORS stands outside the guard: a preflight carries no token, and a page has to be able to read a refusal.
+        let Ok(mut response) =
+            if is_allowed { cors().layer(guarded).oneshot(request).await } else { guarded.oneshot(request).await };
+
+        let challenge = (response.status() == StatusCode::UNAUTHORIZED).then_some((WWW_AUTHENTICATE, "Bearer"));
+        let defaults =
+            [(CACHE_CONTROL, "no-store"), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (REFERRER_POLICY, "no-referrer")];
+        for (name, value) in defaults.into_iter().chain(challenge) {
+            response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+        }
+        Ok(response)
+    }
+
+    async fn guarded(self: Arc<Self>, peer: IpAddr, mut request: Request) -> Response {
+        let caller = Caller::of(&request);
+        if !self.may_be_client_stream(&caller, &request) {
+            request = request.map(|body| body::paced(body, self.client_timeout));
+        }
+        if let Err(error) = self.guard.check(peer, &request) {
+            return caller.refusal(error);
+        }
+        let router = if matches!(caller, Caller::Grpc(_)) { &self.grpc } else { &self.json };
+        match AssertUnwindSafe(router.clone().oneshot(request)).catch_unwind().await {
+            Ok(Ok(response)) => response,
+            Err(_) => caller.refusal(Error::internal("a request panicked")),
+        }
+    }
+
+    /// Such a stream may rest for as long as it likes, and pings watch over it instead. gRPC-Web has none, and an
+    /// RPC with a JSON route is never one.
+    fn may_be_client_stream(&self, caller: &Caller, request: &Request) -> bool {
+        matches!(caller, Caller::Grpc(media_type) if !media_type.as_bytes().starts_with(b"application/grpc-web"))
+            && self.routes.iter().all(|route| route.rpc != request.uri().path())
+    }
 }
 
-fn grpc(rpc: &Arc<Rpc>) -> Router {
-    // Without tonic-types' descriptors, grpcurl would show an error's legacy code as base64.
-    let reflection = || {
-        [DESCRIPTORS, tonic_health::pb::FILE_DESCRIPTOR_SET, tonic_types::pb::FILE_DESCRIPTOR_SET]
-            .into_iter()
-            .fold(tonic_reflection::server::Builder::configure(), |builder, set| {
-                builder.register_encoded_file_descriptor_set(set)
-            })
-    };
-    Routes::new(PlayServer::from_arc(Arc::clone(rpc)).max_decoding_message_size(MAX_GRPC_MESSAGE))
-        .add_service(ResourcesServer::from_arc(Arc::clone(rpc)).max_decoding_message_size(MAX_GRPC_MESSAGE))
-        .add_service(AssembliesServer::from_arc(Arc::clone(rpc)))
-        .add_service(TemplatesServer::from_arc(Arc::clone(rpc)).max_decoding_message_size(MAX_GRPC_MESSAGE))
-        .add_service(health())
-        .add_service(reflection().build_v1().expect("the descriptors were compiled by the build"))
-        .add_service(reflection().build_v1alpha().expect("the descriptors were compiled by the build"))
-        .into_axum_router()
-        .layer(tonic_web::GrpcWebLayer::new())
+/// Grants what is asked, so it is only for origins that the user has named.
+fn cors() -> CorsLayer {
+    CorsLayer::very_permissive()
+        .allow_private_network(true)
+        .expose_headers(EXPOSED.map(HeaderName::from_static))
+        .max_age(PREFLIGHT_LIFE)
 }
 
-/// A server that answers at all is serving, as a whole and in each service.
-fn health() -> HealthServer<HealthService> {
-    let reporter = HealthReporter::new();
-    let report = async {
-        reporter.set_serving::<PlayServer<Rpc>>().await;
-        reporter.set_serving::<ResourcesServer<Rpc>>().await;
-        reporter.set_serving::<AssembliesServer<Rpc>>().await;
-        reporter.set_serving::<TemplatesServer<Rpc>>().await;
-    };
-    report.now_or_never().expect("nobody else holds the reporter yet");
-    HealthServer::new(HealthService::from_health_reporter(reporter))
+/// The protocol that a caller speaks, and so the form in which it understands a refusal.
+enum Caller {
+    Json(Option<&'static Api>),
+    /// With its media type, which tells gRPC from the kinds of gRPC-Web.
+    Grpc(HeaderValue),
+    Browser,
 }
 
-async fn dispatch(State(dispatch): State<Arc<Dispatch>>, request: Request) -> Response {
-    let api = Api::owning(routes::APIS, request.uri().path());
-    // The JSON APIs have paths of their own, where a gRPC media type is just a wrong one.
-    let grpc_type = request
-        .headers()
-        .get(CONTENT_TYPE)
-        .filter(|kind| api.is_none() && kind.as_bytes().starts_with(b"application/grpc"))
-        .cloned();
-    let refuse = |error| refusal(error, api, grpc_type.clone());
+impl Caller {
+    fn of(request: &Request) -> Self {
+        match (Api::owning(routes::APIS, request.uri().path()), request.headers().get(CONTENT_TYPE)) {
+            // The JSON APIs have paths of their own, where a gRPC media type is just a wrong one.
+            (None, Some(kind)) if kind.as_bytes().starts_with(b"application/grpc") => Self::Grpc(kind.clone()),
+            (None, _) if pages::is_visit(request) => Self::Browser,
+            (api, _) => Self::Json(api),
+        }
+    }
 
-    let mut response = match dispatch.guard.check(&request) {
-        Err(error) => refuse(error),
-        Ok(()) => {
-            let router = if grpc_type.is_some() { &dispatch.grpc } else { &dispatch.json };
-            match AssertUnwindSafe(router.clone().oneshot(request)).catch_unwind().await {
-                Ok(response) => response.into_response(),
-                Err(_) => refuse(Error::internal("a request panicked")),
+    fn refusal(self, error: Error) -> Response {
+        match self {
+            Self::Grpc(media_type) => {
+                let mut response = tonic::Status::from(error).into_http();
+                response.headers_mut().insert(CONTENT_TYPE, media_type);
+                response
             }
+            Self::Browser if error.code == Code::AccessTokenRequired => sign_in::prompt(),
+            // The templates API calls a foreign origin bad input, like every other refusal of its own.
+            Self::Json(Some(api)) if api.envelope == Envelope::Bare => {
+                let status = api.error_status.filter(|_| error.code == Code::TavernApiOriginForbidden);
+                Fault { status: status.unwrap_or(error.code.http_status()), ..error.into() }
+                    .into_response(Envelope::Bare)
+            }
+            _ => Fault::from(error).into_response(Envelope::Flat),
         }
-    };
-    for (name, value) in
-        [(CACHE_CONTROL, "no-store"), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (REFERRER_POLICY, "no-referrer")]
-    {
-        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
-    response
 }
 
-/// An answer for a request that no route has answered, in the caller's own protocol.
-fn refusal(error: Error, api: Option<&Api>, grpc_type: Option<HeaderValue>) -> Response {
-    if let Some(media_type) = grpc_type {
-        let mut response = tonic::Status::from(error).into_http();
-        response.headers_mut().insert(CONTENT_TYPE, media_type);
-        return response;
-    }
-    match api {
-        // The templates API calls a foreign origin bad input, like every other refusal of its own.
-        Some(api) if api.envelope == Envelope::Bare => {
-            let status = api.error_status.filter(|_| error.code == Code::TavernApiOriginForbidden);
-            Fault { status: status.unwrap_or(error.code.http_status()), ..error.into() }.into_response(Envelope::Bare)
+/// No real route is known to panic, so these are made to.
+#[cfg(test)]
+mod tests {
+    use std::net::Ipv4Addr;
+
+    use super::*;
+    use crate::server::Access;
+
+    #[tokio::test]
+    async fn a_panic_costs_one_request_and_is_answered_in_the_callers_protocol() {
+        async fn broken() {
+            panic!("on purpose");
         }
-        _ => Fault::from(error).into_response(Envelope::Flat),
+        let router = Router::new().route("/fine", get("fine")).fallback(broken);
+        let dispatch = Arc::new(Dispatch {
+            guard: Guard::new(Access::default(), &[]),
+            routes: Arc::default(),
+            grpc: router.clone(),
+            json: router,
+            client_timeout: Duration::from_secs(1),
+        });
+        let call = async |path: &str, media_type: &str| {
+            let request = Request::get(path).header("host", "localhost").header(CONTENT_TYPE, media_type);
+            let request = request.body(Default::default()).unwrap();
+            Arc::clone(&dispatch).answer(Ipv4Addr::LOCALHOST.into(), request).await.unwrap()
+        };
+
+        assert_eq!(call("/broken", "application/json").await.status(), 500);
+        let status = tonic::Status::from_header_map(call("/broken", "application/grpc").await.headers()).unwrap();
+        assert_eq!(status.code(), tonic::Code::Internal);
+        assert_eq!(call("/fine", "application/json").await.status(), 200);
     }
 }

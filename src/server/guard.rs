@@ -1,58 +1,96 @@
 //! Who may call. One check stands before all routing, so no route can skip it.
 //!
 //! A web page that the user merely visits can reach a loopback port. The Host check stops DNS rebinding, and the Origin
-//! check stops cross-site requests.
+//! check stops cross-site requests. Other machines are kept out by their address or, once there is one, by the token.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 
-use axum::extract::{ConnectInfo, Request};
+use axum::extract::Request;
 use axum::http::header::{CONTENT_TYPE, HOST, ORIGIN};
 use axum::http::uri::Authority;
-use axum::http::{HeaderName, Method};
+use axum::http::{HeaderMap, Method, Uri};
 use gateway::Route;
 
+use super::sign_in;
+use super::token::Token;
 use crate::error::{Code, Result};
 
 /// Under this prefix a write needs an Origin and a JSON media type, as documented for the legacy API.
 const LEGACY_PREFIX: &str = "/pmp-dsh-tavern/api";
 
+/// Whom the user has admitted, beyond programs on this machine and the server's own pages.
+#[derive(Default)]
+pub struct Access {
+    /// Once set, it is asked of every caller: behind a proxy, they all seem to be on this machine.
+    pub token: Option<Token>,
+    /// Names without a port.
+    pub hosts: Vec<String>,
+    /// As browsers write them.
+    pub origins: Vec<String>,
+}
+
 pub struct Guard {
+    access: Access,
     /// The routes that take other media types than JSON.
     uploads: Vec<&'static Route>,
 }
 
 impl Guard {
-    pub fn new(routes: impl Iterator<Item = &'static Route>) -> Self {
-        Self { uploads: routes.filter(|route| !route.media_types.is_empty()).collect() }
+    pub fn new(access: Access, routes: &[&'static Route]) -> Self {
+        Self { access, uploads: routes.iter().copied().filter(|route| !route.media_types.is_empty()).collect() }
     }
 
-    pub fn check(&self, request: &Request) -> Result<()> {
-        let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
-        if !peer.is_some_and(|peer| peer.ip().to_canonical().is_loopback()) {
-            return Err(Code::TavernApiRemoteForbidden.error("tavernd answers only this machine"));
+    pub fn check(&self, peer: IpAddr, request: &Request) -> Result<()> {
+        let (path, headers) = (request.uri().path(), request.headers());
+        if self.access.token.is_none() && !peer.to_canonical().is_loopback() {
+            return Err(
+                Code::TavernApiRemoteForbidden.error("without an access token, tavernd answers only its own machine")
+            );
         }
-        let host = host(request).filter(is_loopback).ok_or_else(|| {
-            Code::TavernApiHostForbidden.error("the Host header must be localhost or a loopback address")
+        let host = host(request.uri(), headers).filter(|host| self.admits_host(host.host())).ok_or_else(|| {
+            Code::TavernApiHostForbidden
+                .error("this host name is not admitted; use localhost, or start tavernd with --allow-host")
         })?;
+        if self.access.token.as_ref().is_some_and(|token| path != sign_in::PATH && !token.is_shown_in(headers)) {
+            return Err(Code::AccessTokenRequired.error(format!(
+                "send the access token as `Authorization: Bearer TOKEN`, or sign in at {}",
+                sign_in::PATH
+            )));
+        }
 
-        let is_legacy = request.uri().path().starts_with(LEGACY_PREFIX);
+        let is_legacy = path.starts_with(LEGACY_PREFIX);
         let is_read = [Method::GET, Method::HEAD, Method::OPTIONS].contains(request.method());
         if is_legacy && is_read {
             return Ok(());
         }
-        let same_origin = match request.headers().get(ORIGIN) {
+        let has_own_origin = match headers.get(ORIGIN) {
             Some(origin) => origin.to_str().is_ok_and(|origin| is_origin_of(origin, &host)),
             None => !is_legacy,
         };
         // A link from another site is cross-site too, so this header counts for writes alone.
-        if !same_origin || (!is_read && header(request, HeaderName::from_static("sec-fetch-site")) == "cross-site") {
-            return Err(Code::TavernApiOriginForbidden.error(format!("the Origin header must be http://{host}")));
+        let is_foreign = !has_own_origin || (!is_read && header(headers, "sec-fetch-site") == "cross-site");
+        if is_foreign && !self.has_allowed_origin(request) {
+            return Err(Code::TavernApiOriginForbidden
+                .error(format!("the Origin header must be http://{host}, or one named with --allow-origin")));
         }
         if is_legacy { self.check_media_type(request) } else { Ok(()) }
     }
 
+    /// Whether the request comes from a page that `--allow-origin` names.
+    pub fn has_allowed_origin(&self, request: &Request) -> bool {
+        request.headers().get(ORIGIN).is_some_and(|origin| self.access.origins.iter().any(|allowed| origin == allowed))
+    }
+
+    /// Only a name can be rebound, so a server that other devices may call answers at any of its addresses.
+    fn admits_host(&self, name: &str) -> bool {
+        let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
+        address.is_ok_and(|address| address.is_loopback() || self.access.token.is_some())
+            || name.eq_ignore_ascii_case("localhost")
+            || self.access.hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(name))
+    }
+
     fn check_media_type(&self, request: &Request) -> Result<()> {
-        let declared = header(request, CONTENT_TYPE).split(';').next().unwrap_or_default().trim();
+        let declared = header(request.headers(), CONTENT_TYPE.as_str()).split(';').next().unwrap_or_default().trim();
         let uploads = self.uploads.iter().filter(|route| route.covers(request.uri().path()));
         let allowed: Vec<_> =
             ["application/json"].iter().chain(uploads.flat_map(|route| route.media_types)).copied().collect();
@@ -63,20 +101,48 @@ impl Guard {
     }
 }
 
-fn header(request: &Request, name: HeaderName) -> &str {
-    request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
+    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
 /// HTTP/2 carries the host in the URI.
-fn host(request: &Request) -> Option<Authority> {
-    request.uri().authority().cloned().or_else(|| header(request, HOST).parse().ok())
-}
-
-fn is_loopback(host: &Authority) -> bool {
-    let name = host.host().trim_matches(['[', ']']);
-    name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+pub fn host(uri: &Uri, headers: &HeaderMap) -> Option<Authority> {
+    uri.authority().cloned().or_else(|| header(headers, HOST.as_str()).parse().ok())
 }
 
 fn is_origin_of(origin: &str, host: &Authority) -> bool {
     origin.split_once("://").is_some_and(|(scheme, authority)| matches!(scheme, "http" | "https") && host == authority)
+}
+
+/// Tests over sockets always come from this machine, so other peers are tried here.
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TOKEN: &str = "0123456789abcdef";
+
+    fn verdict(token: Option<&str>, peer: &str, authorization: &str) -> Result<(), Code> {
+        let access = Access { token: token.map(|token| Token::new(token).unwrap()), ..Access::default() };
+        let request = Request::get("/").header("host", "localhost").header("authorization", authorization);
+        let request = request.body(Default::default()).unwrap();
+        Guard::new(access, &[]).check(peer.parse().unwrap(), &request).map_err(|error| error.code)
+    }
+
+    #[test]
+    fn without_a_token_only_this_machine_is_answered() {
+        for own in ["127.0.0.1", "127.3.2.1", "::1", "::ffff:127.0.0.1"] {
+            assert_eq!(verdict(None, own, ""), Ok(()));
+        }
+        for other in ["192.0.2.7", "2001:db8::7", "::ffff:192.0.2.7"] {
+            assert_eq!(verdict(None, other, ""), Err(Code::TavernApiRemoteForbidden));
+        }
+    }
+
+    #[test]
+    fn with_a_token_the_address_counts_for_nothing() {
+        for peer in ["127.0.0.1", "192.0.2.7"] {
+            assert_eq!(verdict(Some(TOKEN), peer, &format!("Bearer {TOKEN}")), Ok(()));
+            assert_eq!(verdict(Some(TOKEN), peer, ""), Err(Code::AccessTokenRequired));
+        }
+    }
 }

@@ -1,19 +1,28 @@
-//! One port for everything: gRPC, gRPC-Web, reflection, health, JSON, SSE and the OpenAPI document.
+//! One port for everything: gRPC, gRPC-Web, reflection, health, JSON, SSE, the OpenAPI document and web pages.
 
+mod body;
 mod dispatch;
+mod grpc;
 mod guard;
+mod pages;
+mod sign_in;
+mod token;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::ConnectInfo;
+use axum::body::Body;
+use hyper::body::Incoming;
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::server::graceful::GracefulShutdown;
-use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
-use tower::ServiceExt;
 
+use self::dispatch::Dispatch;
+pub use self::guard::Access;
+pub use self::token::Token;
 use crate::app::App;
 
 /// The generated JSON routes.
@@ -24,35 +33,44 @@ mod routes {
     include!(concat!(env!("OUT_DIR"), "/routes.rs"));
 }
 
-/// How long a client may take over its request's headers, and an HTTP/1 connection may sit unused.
-const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
-/// An HTTP/2 peer is pinged this often, and dropped when a ping goes unanswered for as long. This is what ends the
-/// streams of a peer that has gone silent.
-const PING_INTERVAL: Duration = Duration::from_secs(15);
 /// How long requests that are under way get to finish at shutdown.
 const GRACE: Duration = Duration::from_secs(1);
 
-/// Serves until `app.stopping` is cancelled.
-pub async fn serve(mut listener: TcpListener, app: Arc<App>) {
-    let service = dispatch::service(&app);
-    let mut http = Builder::new(TokioExecutor::new());
-    http.http1().timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
-    http.http2().timer(TokioTimer::new()).keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PING_INTERVAL);
-    http.http2().max_concurrent_streams(None);
+pub struct Settings {
+    pub access: Access,
+    /// Served at `/` in place of the built-in pages.
+    pub frontend: Option<PathBuf>,
+    /// How long a client may keep the server waiting: for its headers, its body or its next request.
+    pub client_timeout: Duration,
+}
 
+/// Serves until `app.stopping` is cancelled.
+pub async fn serve(mut listener: TcpListener, app: Arc<App>, settings: Settings) {
+    let http = protocols(settings.client_timeout);
+    let dispatch = Arc::new(Dispatch::new(&app, settings));
     let connections = GracefulShutdown::new();
     // axum's accept waits out errors such as running out of file descriptors.
     while let Some((socket, peer)) =
         app.stopping.run_until_cancelled(axum::serve::Listener::accept(&mut listener)).await
     {
         _ = socket.set_nodelay(true);
-        let service = service.clone().map_request(move |mut request: hyper::Request<hyper::body::Incoming>| {
-            request.extensions_mut().insert(ConnectInfo(peer));
-            request
+        let dispatch = Arc::clone(&dispatch);
+        let service = service_fn(move |request: hyper::Request<Incoming>| {
+            Arc::clone(&dispatch).answer(peer.ip(), request.map(Body::new))
         });
-        let connection = http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(service));
-        tokio::spawn(connections.watch(connection.into_owned()));
+        tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service).into_owned()));
     }
     drop(listener);
     _ = tokio::time::timeout(GRACE, connections.shutdown()).await;
+}
+
+fn protocols(client_timeout: Duration) -> Builder<TokioExecutor> {
+    let mut http = Builder::new(TokioExecutor::new());
+    http.http1().timer(TokioTimer::new()).header_read_timeout(client_timeout);
+    // An unanswered ping is what ends the streams of a peer that has gone silent.
+    let ping = client_timeout / 4;
+    http.http2().timer(TokioTimer::new()).keep_alive_interval(ping).keep_alive_timeout(ping);
+    // One client may watch hundreds of sessions over a single connection.
+    http.http2().max_concurrent_streams(None);
+    http
 }

@@ -3,5 +3,6 @@
 mod assembly;
 mod contract;
 mod inputs;
+mod server;
 mod support;
 mod workspace;
