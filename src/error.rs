@@ -86,6 +86,10 @@ codes! {
 
     // Models
     ModelNotConfigured = "MODEL_NOT_CONFIGURED", 409, FailedPrecondition;
+    ModelServiceFailed = "MODEL_SERVICE_FAILED", 502, Unavailable;
+    ConnectionNotFound = "CONNECTION_NOT_FOUND", 404, NotFound;
+    ConnectionIdExists = "CONNECTION_ID_EXISTS", 409, AlreadyExists;
+    ConnectionReadOnly = "CONNECTION_READ_ONLY", 409, FailedPrecondition;
 
     // Presets
     PresetNotFound = "PRESET_NOT_FOUND", 404, NotFound;

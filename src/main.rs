@@ -7,6 +7,7 @@ mod clock;
 mod error;
 mod ids;
 mod library;
+mod model;
 mod play;
 mod prompt;
 mod rpc;

@@ -1,6 +1,7 @@
 //! The command line. Every failure ends as one line that says what to change.
 
 mod access;
+mod model;
 mod serve;
 
 use std::path::PathBuf;

@@ -10,6 +10,7 @@ use clap::Args;
 use tokio::net::{TcpListener, lookup_host};
 
 use super::access::{AccessFlags, TOKEN_VARIABLE};
+use super::model::{self, ModelFlags};
 use super::{DataDir, Outcome};
 use crate::app::App;
 use crate::server::{self, Access, Settings};
@@ -24,12 +25,8 @@ pub struct Serve {
     listen: String,
     #[command(flatten)]
     data: DataDir,
-    /// The base URL of a model service, such as http://127.0.0.1:8080/v1; its key is read from TAVERND_API_KEY
-    #[arg(long, env = "TAVERND_MODEL_URL", value_name = "URL")]
-    model_url: Option<String>,
-    /// The model to ask that service for
-    #[arg(long, env = "TAVERND_MODEL", value_name = "NAME")]
-    model: Option<String>,
+    #[command(flatten)]
+    model: ModelFlags,
     /// A folder of static files to serve at `/`, in place of the built-in console
     #[arg(long, env = "TAVERND_FRONTEND_DIR", value_name = "DIR")]
     frontend_dir: Option<PathBuf>,
@@ -51,15 +48,16 @@ impl Serve {
 
     async fn serve(self) -> Outcome {
         let access = self.access.read()?;
+        let models = self.model.models()?;
         let (listener, address) = self.listen(&access).await?;
         let store = self.data.open()?;
         let data = self.data.path()?;
         let frontend = self.frontend_dir.as_deref().map(|directory| frontend(directory, &data)).transpose()?;
         let signal = stop_signal().map_err(|error| format!("cannot watch for signals: {error}"))?;
-        let app = Arc::new(App::start(store).map_err(|error| format!("cannot start: {error}"))?);
+        let app = Arc::new(App::start(store, models).map_err(|error| format!("cannot start: {error}"))?);
 
         // `println!` would panic if nobody were reading.
-        _ = std::io::stdout().write_all(welcome(address, &data, &access).as_bytes());
+        _ = std::io::stdout().write_all(welcome(address, &data, &access, &app).as_bytes());
 
         let settings = Settings { access, frontend, client_timeout: Duration::from_secs(self.client_timeout) };
         let stop = async {
@@ -99,7 +97,7 @@ fn frontend(directory: &Path, data: &Path) -> Outcome<PathBuf> {
 }
 
 /// Scripts read the first line to learn the port, so its form is fixed.
-fn welcome(address: SocketAddr, data: &Path, access: &Access) -> String {
+fn welcome(address: SocketAddr, data: &Path, access: &Access, app: &App) -> String {
     let mut local = address;
     if address.ip().is_unspecified() {
         local.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
@@ -110,8 +108,10 @@ fn welcome(address: SocketAddr, data: &Path, access: &Access) -> String {
         "tavernd is listening on http://{address}\n\
          Open http://{local}/ in a browser to play. The JSON API is described at /openapi.json, gRPC by reflection.\n\
          {token}\
-         Data is kept in {}\n",
-        data.display()
+         Data is kept in {}\n\
+         {}\n",
+        data.display(),
+        model::banner(app)
     )
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The library knows sessions only by their ids, and nothing of the workspace.
 
+pub mod connections;
 mod kind;
 pub mod links;
 mod names;

@@ -3,6 +3,7 @@
 //! When [`Store::write`] returns, the change is on disk. Both entry points block, so async code calls them through
 //! [`crate::blocking`].
 
+mod connections;
 mod migrations;
 mod resources;
 mod selections;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior};
 
+pub use self::connections::remove_api_keys;
 pub use self::resources::{Kind, Stamp};
 pub use self::workspaces::{BoundWorkspace, Intent, IntentFile};
 use crate::error::Result;

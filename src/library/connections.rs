@@ -1,0 +1,160 @@
+//! The named connections to model services, the default among them, and each session's choice.
+//!
+//! A key can be written and never read back, and it is only ever sent to the URL that it was given with.
+
+use tavernd::api::{self, CreateConnectionRequest, UpdateConnectionRequest};
+
+use crate::error::{Code, Error, Result};
+use crate::ids;
+use crate::model::{ApiKey, Connection, FLAGS_ID, Models};
+use crate::store::Db;
+
+const DEFAULT_SETTING: &str = "default-connection";
+
+/// The connection for a session's next turn: its own choice, else the default.
+pub fn for_session(db: &Db, models: &Models, session_id: &str) -> Result<Connection> {
+    let unconfigured = |message| Code::ModelNotConfigured.error(message);
+    let connection = match db.connection_choice(session_id)? {
+        // Only the flags can go missing. Whoever chose a local model would not want the chat sent elsewhere instead.
+        Some(id) => find(db, models, &id)?.ok_or(unconfigured(
+            "this session uses the command line's model, and there is none now; start tavernd with --model-url and \
+             --model again, or choose another connection for the session",
+        ))?,
+        None => default(db, models)?.ok_or(unconfigured(
+            "no model is configured; start tavernd with --model-url URL --model NAME (and the key in TAVERND_API_KEY), \
+             or add a connection with POST /tavernd/v1/connections",
+        ))?,
+    };
+    connection.check_model()?;
+    Ok(connection)
+}
+
+/// Gives `child` the choice of `parent`.
+pub fn inherit(db: &Db, parent: &str, child: &str) -> Result<()> {
+    db.set_connection_choice(child, db.connection_choice(parent)?.as_deref())
+}
+
+pub fn forget_session(db: &Db, session_id: &str) -> Result<()> {
+    db.set_connection_choice(session_id, None)
+}
+
+/// The one that was made the default if it still exists, else the first.
+pub fn default(db: &Db, models: &Models) -> Result<Option<Connection>> {
+    default_id(db, models)?.map(|id| load(db, models, &id)).transpose()
+}
+
+pub fn load(db: &Db, models: &Models, id: &str) -> Result<Connection> {
+    find(db, models, id)?.ok_or_else(not_found)
+}
+
+pub fn list(db: &Db, models: &Models) -> Result<Vec<api::Connection>> {
+    let default_id = default_id(db, models)?;
+    all_ids(db, models)?.iter().map(|id| Ok(view(load(db, models, id)?, default_id.as_deref()))).collect()
+}
+
+pub fn get(db: &Db, models: &Models, id: &str) -> Result<api::Connection> {
+    Ok(view(load(db, models, id)?, default_id(db, models)?.as_deref()))
+}
+
+pub fn create(db: &Db, models: &Models, request: CreateConnectionRequest) -> Result<api::Connection> {
+    let id = request.id.unwrap_or_else(|| format!("connection-{}", ids::uuid()));
+    if !ids::is_resource_id(&id) {
+        return Err(Code::InvalidRequest.error("a connection's id is 1 to 100 letters, digits, _ or -"));
+    }
+    if id == FLAGS_ID || db.connection(&id)?.is_some() {
+        return Err(Code::ConnectionIdExists.error(format!("the id {id} is taken; choose another, or leave it out")));
+    }
+    let key = ApiKey::parse(&request.api_key.unwrap_or_default())?;
+    put(db, models, &Connection::new(&id, request.settings.unwrap_or_default(), key)?)
+}
+
+pub fn update(db: &Db, models: &Models, request: UpdateConnectionRequest) -> Result<api::Connection> {
+    let old = load_stored(db, models, &request.connection_id)?;
+    let mut new = Connection::new(&old.id, request.settings.unwrap_or_default(), None)?;
+    new.key = match request.api_key {
+        Some(key) => ApiKey::parse(&key)?,
+        None => old.key.filter(|_| new.effective.url == old.effective.url),
+    };
+    put(db, models, &new)
+}
+
+/// Sessions that chose it go back to following the default.
+pub fn delete(db: &Db, models: &Models, id: &str) -> Result<()> {
+    load_stored(db, models, id)?;
+    if db.setting::<String>(DEFAULT_SETTING)?.as_deref() == Some(id) {
+        db.delete_setting(DEFAULT_SETTING)?;
+    }
+    db.delete_connection(id)
+}
+
+pub fn set_default(db: &Db, models: &Models, id: Option<&str>) -> Result<Option<api::Connection>> {
+    match id {
+        Some(id) => db.put_setting(DEFAULT_SETTING, &load(db, models, id)?.id)?,
+        None => db.delete_setting(DEFAULT_SETTING)?,
+    }
+    default_id(db, models)?.map(|id| get(db, models, &id)).transpose()
+}
+
+/// A session's own choice, and the connection that it comes to.
+pub fn choice(db: &Db, models: &Models, session_id: &str) -> Result<(Option<String>, Option<api::Connection>)> {
+    let (chosen, default_id) = (db.connection_choice(session_id)?, default_id(db, models)?);
+    let connection = match chosen.as_ref().or(default_id.as_ref()) {
+        Some(id) => find(db, models, id)?,
+        None => None,
+    };
+    Ok((chosen, connection.map(|connection| view(connection, default_id.as_deref()))))
+}
+
+/// It holds from the next turn on.
+pub fn choose(db: &Db, models: &Models, session_id: &str, id: Option<&str>) -> Result<()> {
+    if let Some(id) = id {
+        load(db, models, id)?;
+    }
+    db.set_connection_choice(session_id, id)
+}
+
+fn all_ids(db: &Db, models: &Models) -> Result<Vec<String>> {
+    Ok(models.flags().map(|flags| flags.id.clone()).into_iter().chain(db.connection_ids()?).collect())
+}
+
+fn default_id(db: &Db, models: &Models) -> Result<Option<String>> {
+    let ids = all_ids(db, models)?;
+    Ok(db.setting(DEFAULT_SETTING)?.filter(|id| ids.contains(id)).or_else(|| ids.into_iter().next()))
+}
+
+fn find(db: &Db, models: &Models, id: &str) -> Result<Option<Connection>> {
+    if id == FLAGS_ID {
+        return Ok(models.flags().cloned());
+    }
+    let Some((settings, key)) = db.connection(id)? else { return Ok(None) };
+    Connection::new(id, settings, ApiKey::parse(&key.unwrap_or_default())?).map(Some)
+}
+
+fn load_stored(db: &Db, models: &Models, id: &str) -> Result<Connection> {
+    let connection = load(db, models, id)?;
+    if id == FLAGS_ID {
+        let message = "this connection comes from the command line; change the flags, or create another connection";
+        return Err(Code::ConnectionReadOnly.error(message));
+    }
+    Ok(connection)
+}
+
+fn put(db: &Db, models: &Models, connection: &Connection) -> Result<api::Connection> {
+    db.put_connection(&connection.id, &connection.settings, connection.key.as_ref().map(ApiKey::reveal))?;
+    get(db, models, &connection.id)
+}
+
+fn view(connection: Connection, default_id: Option<&str>) -> api::Connection {
+    api::Connection {
+        has_key: connection.key.is_some(),
+        is_default: default_id == Some(&connection.id),
+        read_only: connection.id == FLAGS_ID,
+        settings: Some(connection.settings),
+        effective: Some(connection.effective),
+        id: connection.id,
+    }
+}
+
+fn not_found() -> Error {
+    Code::ConnectionNotFound.error("there is no such connection; GET /tavernd/v1/connections lists them")
+}

@@ -1,0 +1,175 @@
+//! A connection's settings, checked and laid over the defaults of its service.
+
+use serde_json::{Map, Value};
+use tavernd::api::{ConnectionSettings, ModelProtocol, PrefillStyle, PromptPostProcessing};
+
+use super::address::BaseUrl;
+use super::services::{self, Service};
+use super::{ApiKey, parameters};
+use crate::error::{Code, Error, Result};
+use crate::text;
+
+const MAX_NAME: usize = 200;
+const MAX_MODEL: usize = 1000;
+const MAX_STOPS: usize = 100;
+const MAX_STOP: usize = 1000;
+const MAX_EXTRA_BODY: usize = 256 * 1024;
+/// The prompt is the compiler's, and the record of a turn names the model.
+const RESERVED: [&str; 3] = ["model", "messages", "system"];
+
+#[derive(Clone)]
+pub struct Connection {
+    pub id: String,
+    /// Empty until one is chosen.
+    pub model: String,
+    pub context_size: Option<u32>,
+    /// Replaces the preset's.
+    pub post_processing: Option<PromptPostProcessing>,
+    pub protocol: ModelProtocol,
+    /// As they were given.
+    pub settings: ConnectionSettings,
+    pub effective: ConnectionSettings,
+    pub key: Option<ApiKey>,
+    pub(super) service: &'static Service,
+    pub(super) url: BaseUrl,
+    pub(super) extra_body: Map<String, Value>,
+}
+
+impl Connection {
+    pub fn new(id: &str, settings: ConnectionSettings, key: Option<ApiKey>) -> Result<Self> {
+        let settings = without_blanks(settings);
+        check(&settings)?;
+        let (service, url) = locate(&settings)?;
+        let effective = over_defaults(settings.clone(), service, &url);
+        let protocol = effective.protocol();
+        let prefill_fits_messages = matches!(effective.prefill(), PrefillStyle::None | PrefillStyle::Plain);
+        if protocol == ModelProtocol::Messages && !prefill_fits_messages {
+            return Err(invalid("with the messages protocol, set prefill to none or plain"));
+        }
+        Ok(Self {
+            id: id.to_owned(),
+            model: effective.model().to_owned(),
+            context_size: effective.context_size,
+            post_processing: effective.post_processing.map(|_| effective.post_processing()),
+            extra_body: extra_body(&settings)?,
+            protocol,
+            settings,
+            effective,
+            key,
+            service,
+            url,
+        })
+    }
+
+    /// Refuses a connection that cannot answer a turn yet.
+    pub fn check_model(&self) -> Result<()> {
+        if self.model.is_empty() {
+            let id = &self.id;
+            return Err(Code::ModelNotConfigured.error(format!(
+                "the connection {id} names no model; set one of those at /tavernd/v1/connections/{id}/models"
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn supports_prefill(&self) -> bool {
+        // Under Messages, a model that thinks must open its reply itself.
+        let thinks_first = self.protocol == ModelProtocol::Messages && self.thinking() == Some(true);
+        self.effective.prefill() != PrefillStyle::None && !thinks_first
+    }
+
+    /// Whether the extra body switches thinking on or off, which DeepSeek and Anthropic spell alike.
+    pub(super) fn thinking(&self) -> Option<bool> {
+        self.extra_body.get("thinking")?["type"].as_str().map(|kind| kind != "disabled")
+    }
+
+    pub(super) fn takes(&self, parameter: &str) -> bool {
+        self.effective.parameters.iter().flat_map(|list| &list.names).any(|name| name == parameter)
+    }
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    Code::InvalidRequest.error(message)
+}
+
+/// A form sends an empty field, and gRPC a zero, for what was left alone.
+fn without_blanks(mut settings: ConnectionSettings) -> ConnectionSettings {
+    for field in [&mut settings.name, &mut settings.service, &mut settings.url, &mut settings.model] {
+        *field = field.as_deref().map(text::trim).filter(|text| !text.is_empty()).map(str::to_owned);
+    }
+    for field in [&mut settings.protocol, &mut settings.post_processing, &mut settings.prefill] {
+        field.take_if(|number| *number == 0);
+    }
+    settings.context_size.take_if(|size| *size == 0);
+    settings.extra_body.take_if(|json| matches!(json.text.trim(), "" | "null"));
+    settings.stop.retain(|stop| !stop.is_empty());
+    settings
+}
+
+fn check(settings: &ConnectionSettings) -> Result<()> {
+    for (field, value, limit) in [("name", settings.name(), MAX_NAME), ("model", settings.model(), MAX_MODEL)] {
+        if text::units(value) > limit || value.contains(char::is_control) {
+            return Err(invalid(format!("the {field} may be at most {limit} characters, with no control characters")));
+        }
+    }
+    if settings.stop.len() > MAX_STOPS || settings.stop.iter().any(|stop| text::units(stop) > MAX_STOP) {
+        return Err(invalid(format!("stop may hold at most {MAX_STOPS} strings of {MAX_STOP} characters")));
+    }
+    if settings.parameters.iter().flat_map(|list| &list.names).any(|name| !parameters::names().any(|it| it == name)) {
+        let known = parameters::names().collect::<Vec<_>>().join(", ");
+        return Err(invalid(format!("parameters may name only {known}; put other members in extraBody")));
+    }
+    if settings.protocol.is_some_and(|number| ModelProtocol::try_from(number).is_err())
+        || settings.prefill.is_some_and(|number| PrefillStyle::try_from(number).is_err())
+        || settings.post_processing.is_some_and(|number| PromptPostProcessing::try_from(number).is_err())
+    {
+        return Err(invalid("protocol, prefill and postProcessing must be values that this tavernd knows"));
+    }
+    Ok(())
+}
+
+fn locate(settings: &ConnectionSettings) -> Result<(&'static Service, BaseUrl)> {
+    let url = settings.url.as_deref().map(BaseUrl::parse).transpose()?;
+    let unknown = || invalid(format!("the service must be one of {}", services::ids().join(", ")));
+    let missing = || invalid("a connection needs a URL, or a service that has one");
+    let service = match &settings.service {
+        Some(id) => services::named(id).ok_or_else(unknown)?,
+        None => services::at(url.as_ref().ok_or_else(missing)?),
+    };
+    let url = match (url, service.url()) {
+        (Some(url), Some(usual)) => url.or_path_of(&usual),
+        (url, usual) => url.or(usual).ok_or_else(missing)?,
+    };
+    Ok((service, url))
+}
+
+fn over_defaults(given: ConnectionSettings, service: &Service, url: &BaseUrl) -> ConnectionSettings {
+    let defaults = service.defaults(given.model());
+    ConnectionSettings {
+        name: given.name.or(defaults.name),
+        service: defaults.service,
+        protocol: given.protocol.or(defaults.protocol),
+        url: Some(url.to_string()),
+        model: given.model.or(defaults.model),
+        context_size: given.context_size.or(defaults.context_size),
+        post_processing: given.post_processing.or(defaults.post_processing),
+        prefill: given.prefill.or(defaults.prefill),
+        stop: given.stop,
+        max_stops: given.max_stops.or(defaults.max_stops),
+        parameters: given.parameters.or(defaults.parameters),
+        extra_body: given.extra_body,
+    }
+}
+
+fn extra_body(settings: &ConnectionSettings) -> Result<Map<String, Value>> {
+    let Some(json) = &settings.extra_body else { return Ok(Map::new()) };
+    if json.text.len() > MAX_EXTRA_BODY {
+        return Err(Code::RequestTooLarge.error(format!("extraBody may be at most {} KiB", MAX_EXTRA_BODY / 1024)));
+    }
+    let members: Map<_, _> =
+        serde_json::from_str(&json.text).map_err(|_| invalid("extraBody must be a JSON object"))?;
+    match RESERVED.iter().find(|name| members.contains_key(**name)) {
+        Some(name) => Err(invalid(format!("extraBody cannot set {name}"))),
+        None => Ok(members),
+    }
+}

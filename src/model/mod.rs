@@ -1,0 +1,55 @@
+//! The clients of model services: Chat Completions and Anthropic Messages.
+//!
+//! Nothing is contacted but the URL of a [`Connection`], and its key goes nowhere else: not after a redirect, not into
+//! a message, not into the log. Whatever a service sends back, an attempt ends with an [`Ending`] or a [`Failure`],
+//! within stated limits of time and size. This module knows nothing of sessions or the store.
+
+mod address;
+mod call;
+mod chat;
+mod connection;
+mod failure;
+mod frames;
+mod http;
+mod key;
+mod messages;
+mod parameters;
+mod probe;
+mod reply;
+pub mod services;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use self::call::Call;
+pub use self::connection::Connection;
+pub use self::failure::{Failure, FailureKind};
+use self::http::Http;
+pub use self::key::ApiKey;
+pub use self::reply::{Ending, Finish, Piece, Usage};
+use crate::prompt::Request;
+
+/// The id of the connection that the command line describes.
+pub const FLAGS_ID: &str = "flags";
+
+pub struct Models {
+    flags: Option<Connection>,
+    http: Arc<Http>,
+}
+
+impl Models {
+    /// A service that says nothing for `idle_timeout` is given up on.
+    pub fn new(flags: Option<Connection>, idle_timeout: Duration) -> Self {
+        Self { flags, http: Arc::new(Http::new(idle_timeout)) }
+    }
+
+    /// The connection that the command line describes.
+    pub fn flags(&self) -> Option<&Connection> {
+        self.flags.as_ref()
+    }
+
+    /// Spells `request` as the connection's service wants it. Nothing is sent yet.
+    pub fn prepare(&self, connection: &Connection, request: &Request) -> Call {
+        Call::new(Arc::clone(&self.http), connection, request)
+    }
+}
