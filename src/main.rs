@@ -5,6 +5,7 @@ mod blocking;
 mod cli;
 mod clock;
 mod error;
+mod formats;
 mod ids;
 mod library;
 mod model;

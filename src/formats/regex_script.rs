@@ -1,0 +1,74 @@
+//! Regex scripts, which travel in cards and presets or in files of their own. They are never compiled here.
+
+use tavernd::api::{self, RegexScript};
+
+use super::{Fields, FileKind, Json, Object, Report, Result, Value, invalid};
+
+pub(super) const IN_EXTENSIONS: &[&str] = &["extensions", "regex_scripts"];
+pub(super) const IN_CARD_DATA: &[&str] = &["data", "extensions", "regex_scripts"];
+/// The first of these that holds an array is the document's list.
+const PLACES: [&[&str]; 3] = [&["regex_scripts"], IN_EXTENSIONS, IN_CARD_DATA];
+
+pub fn read(script: Value) -> RegexScript {
+    let report = Report::default();
+    let script = Fields::new(script, "", &report);
+    let text = |key| script.get(key).text().unwrap_or_default();
+    let flag = |key| script.get(key).flag().unwrap_or_default();
+    let substitute = script.get("substituteRegex");
+    RegexScript {
+        id: text("id"),
+        script_name: text("scriptName"),
+        find_regex: text("findRegex"),
+        replace_string: text("replaceString"),
+        trim_strings: script.get("trimStrings").texts(),
+        placement: script.get("placement").words().iter().filter_map(|place| place.parse().ok()).collect(),
+        disabled: flag("disabled"),
+        markdown_only: flag("markdownOnly"),
+        prompt_only: flag("promptOnly"),
+        run_on_edit: flag("runOnEdit"),
+        // It was once a switch.
+        substitute_regex: substitute.count().or_else(|| substitute.flag().map(u32::from)).unwrap_or_default(),
+        min_depth: script.get("minDepth").count(),
+        max_depth: script.get("maxDepth").count(),
+    }
+}
+
+/// Reads a file of one script, or of an array of them.
+pub fn read_file(bytes: &[u8]) -> Result<Vec<Json>> {
+    let json = FileKind::RegexScripts.decode(bytes)?;
+    FileKind::RegexScripts.expect(json.value())?;
+    let scripts = json.value().as_array().unwrap_or_else(|| vec![json.value()]);
+    scripts.into_iter().map(|script| object(script.into())).collect()
+}
+
+/// Checks scripts that a caller sent. Any object will do: a script that cannot run is skipped when its turn comes.
+pub fn checked(scripts: &[api::Json]) -> Result<Vec<Json>> {
+    scripts.iter().map(|script| object(script.try_into()?)).collect()
+}
+
+fn object(script: Json) -> Result<Json> {
+    if script.value().is_object() { Ok(script) } else { Err(invalid("each regex script must be an object")) }
+}
+
+fn locate(document: Value<'_>) -> Option<(&'static [&'static str], Value<'_>)> {
+    PLACES.into_iter().find_map(|place| Some((place, document.at(place).filter(|list| list.is_array())?)))
+}
+
+/// The scripts of a card or preset.
+pub(super) fn within(document: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    locate(document).into_iter().flat_map(|(_, list)| list.items()).filter(|script| script.is_object())
+}
+
+/// The document with other scripts, where it keeps them already or else at `default`.
+pub(super) fn replaced(document: Value, default: &[&str], scripts: &[api::Json]) -> Result<Json> {
+    fn put(object: &mut Object, path: &[&str], list: Json) {
+        match path {
+            [key] => object.set(key, list),
+            [key, below @ ..] => object.update(key, |inner| put(inner, below, list)),
+            [] => {}
+        }
+    }
+    let mut root = Object::open(document);
+    put(&mut root, locate(document).map_or(default, |(place, _)| place), checked(scripts)?.into_iter().collect());
+    Ok(root.into())
+}

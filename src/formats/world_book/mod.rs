@@ -1,0 +1,250 @@
+//! World books: SillyTavern's world info, character books, and the lorebooks of Agnai, RisuAI and NovelAI.
+
+mod edit;
+pub(super) mod embedded;
+mod layout;
+mod names;
+mod read;
+mod write;
+
+use std::collections::HashSet;
+
+use tavernd::api::{self, WorldBookEntry, WorldBookFormat};
+
+use self::layout::{Layout, Slot};
+use self::names::Dialect;
+use self::read::Reader;
+use super::{
+    Document, Error, FileKind, Identity, Json, Object, Report, Result, Value, file_label, invalid, label, stem,
+};
+use crate::text;
+
+pub const MAX_ENTRIES: usize = 100_000;
+pub const MAX_DEPTH: usize = 32;
+/// The largest book that the import route takes.
+const MAX_BYTES: usize = 32 << 20;
+const UNNAMED: &str = "Untitled world book";
+
+#[derive(Clone, Debug)]
+pub struct WorldBook {
+    json: Json,
+    pub notes: BookNotes,
+}
+
+/// The file that a book came in.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct BookNotes {
+    #[prost(string, tag = "1")]
+    pub file_name: String,
+    #[prost(string, tag = "2")]
+    pub sha256: String,
+    #[prost(uint64, tag = "3")]
+    pub byte_length: u64,
+}
+
+impl BookNotes {
+    fn of(bytes: &[u8], file_name: &str) -> Self {
+        let file_name = file_label(file_name, "world-book.json");
+        Self { file_name, sha256: text::sha256(bytes), byte_length: bytes.len() as u64 }
+    }
+}
+
+pub struct Lore {
+    pub entries: Vec<WorldBookEntry>,
+    pub diagnostics: Vec<api::FileDiagnostic>,
+}
+
+impl WorldBook {
+    pub fn read(bytes: &[u8], file_name: &str) -> Result<Self> {
+        Self::from_json(FileKind::WorldBook.decode(bytes)?, BookNotes::of(bytes, file_name))
+    }
+
+    pub fn from_json(json: Json, notes: BookNotes) -> Result<Self> {
+        FileKind::WorldBook.expect(json.value())?;
+        let json = wrap_list(json.value()).unwrap_or(json);
+        json.value().check_depth(MAX_DEPTH)?;
+        let report = Report::default();
+        let layout = Layout::of(json.value(), "$", &report)
+            .ok_or_else(|| invalid("a world book's entries must be an object or an array"))?;
+        if layout.slots().nth(MAX_ENTRIES).is_some() {
+            return Err(Error::TooManyEntries);
+        }
+        let slots = layout.sorted_slots();
+        if let Some(slot) = slots.iter().find(|slot| !slot.raw.is_object()) {
+            return Err(invalid(format!("the entry at {} is not an object", layout.path(slot))));
+        }
+        if slots.is_sorted_by_key(|slot| slot.index) {
+            return Ok(Self { json, notes });
+        }
+        // From here on the stored order counts, which lets an edit reorder entries whatever their keys.
+        let entries = slots.into_iter().map(|slot| (slot.key, slot.raw.into()));
+        Ok(Self { json: layout.edited(json.value(), |body| layout.set_entries(body, entries)), notes })
+    }
+
+    /// An empty world info.
+    pub fn blank(name: &str) -> Self {
+        let name = label(name).unwrap_or_else(|| UNNAMED.into());
+        let json = Json::from(&serde_json::json!({ "name": name, "entries": {} }));
+        let file_name = format!("{}.json", name.replace(['/', '\\'], "_"));
+        Self { notes: BookNotes::of(json.as_str().as_bytes(), &file_name), json }
+    }
+
+    /// The book's own name, else its file's.
+    pub fn name(&self) -> String {
+        self.name_in(&self.layout(&Report::default()))
+    }
+
+    pub fn description(&self) -> String {
+        self.layout(&Report::default()).body.get("description").text().unwrap_or_default()
+    }
+
+    pub fn format(&self) -> WorldBookFormat {
+        format(&self.layout(&Report::default()))
+    }
+
+    /// The entries without `extensions` and `source`, which repeat their JSON.
+    pub fn lore(&self) -> Lore {
+        let book = self.read_book(|entry, _| entry);
+        Lore { entries: book.entries, diagnostics: book.diagnostics }
+    }
+
+    pub fn view(&self, identity: &Identity) -> api::WorldBookDocument {
+        let mut book = self.read_book(|entry, slot| WorldBookEntry {
+            extensions: Some(
+                slot.raw.get("extensions").filter(|value| value.is_object()).unwrap_or(Value::EMPTY_OBJECT).into(),
+            ),
+            source: Some(api::LoreSource {
+                key: slot.key.to_string(),
+                index: slot.index as u32,
+                raw: Some(slot.raw.into()),
+            }),
+            ..entry
+        });
+        let source = book.source.get_or_insert_default();
+        source.raw = Some(self.json.value().into());
+        let BookNotes { file_name, sha256, byte_length } = self.notes.clone();
+        api::WorldBookDocument {
+            schema_version: 1,
+            kind: "world-book-document".into(),
+            id: identity.id.clone(),
+            source: Some(api::WorldBookFile { format: source.format, file_name, byte_length, sha256 }),
+            name: book.name.clone(),
+            created_at: identity.created_at.clone(),
+            updated_at: identity.updated_at.clone(),
+            book: Some(book),
+        }
+    }
+
+    /// The book in its own format, with every field of every entry spelled out. A foreign book goes out as it is, and
+    /// so does one that would then be too large to import again.
+    pub fn export(&self) -> Json {
+        let report = Report::default();
+        let layout = self.layout(&report);
+        if layout.dialect.is_foreign() {
+            return self.json.clone();
+        }
+        let entries = layout.slots().map(|slot| {
+            let reader = Reader::new(&layout, &slot);
+            let entry = write::complete(slot.raw, reader.dialect, &reader.read());
+            (slot.key, entry)
+        });
+        let json = layout.edited(self.json.value(), |body| {
+            layout.set_entries(body, entries);
+            if !layout.body.has("name") {
+                body.set("name", &self.name_in(&layout));
+            }
+        });
+        if json.as_str().len() > MAX_BYTES { self.json.clone() } else { json }
+    }
+
+    fn layout<'a>(&'a self, report: &'a Report) -> Layout<'a> {
+        Layout::of(self.json.value(), "$", report).expect("a book's entries are checked when it is made")
+    }
+
+    fn name_in(&self, layout: &Layout) -> String {
+        let own = layout.body.get("name").text().as_deref().and_then(label);
+        own.or_else(|| label(stem(&self.notes.file_name))).unwrap_or_else(|| UNNAMED.into())
+    }
+
+    fn read_book(&self, finish: impl Fn(WorldBookEntry, &Slot) -> WorldBookEntry) -> api::WorldBook {
+        let report = Report::default();
+        let layout = self.layout(&report);
+        let body = &layout.body;
+        let (name, description) = (self.name_in(&layout), body.get("description").text().unwrap_or_default());
+        if layout.dialect == Dialect::CharacterBook && !body.has("extensions") {
+            body.get("extensions").warn("missing-required-field", "the field is missing, so the default applies");
+        }
+        let settings = api::WorldBookSettings {
+            scan_depth: body.get("scan_depth").count(),
+            token_budget: body.get("token_budget").count(),
+            recursive_scanning: body.get("recursive_scanning").flag(),
+            extensions: Some(body.get("extensions").raw_object().into()),
+        };
+        let entries = layout.slots().map(|slot| {
+            let reader = Reader::new(&layout, &slot);
+            reader.check_required();
+            finish(reader.read(), &slot)
+        });
+        let entries: Vec<_> = entries.collect();
+        let mut seen = HashSet::with_capacity(entries.len());
+        for (index, _) in entries.iter().enumerate().filter(|(_, entry)| !seen.insert(&entry.uid)) {
+            report.warn(
+                "duplicate-uid",
+                &format!("$.entries[{index}]"),
+                "an earlier entry has the same id; both are kept",
+            );
+        }
+        let entry_container = if layout.entries.is_array() { "array" } else { "object-map" }.into();
+        let source = api::WorldBookSource { format: format(&layout).into(), entry_container, raw: None };
+        api::WorldBook {
+            schema_version: 1,
+            kind: "world-book".into(),
+            name,
+            description,
+            settings: Some(settings),
+            entries,
+            source: Some(source),
+            diagnostics: report.finish(),
+        }
+    }
+}
+
+impl Document for WorldBook {
+    type Notes = BookNotes;
+
+    fn restore(json: String, notes: BookNotes) -> Self {
+        Self { json: Json::trusted(json), notes }
+    }
+
+    fn json(&self) -> &Json {
+        &self.json
+    }
+
+    fn notes(&self) -> &BookNotes {
+        &self.notes
+    }
+}
+
+fn format(layout: &Layout) -> WorldBookFormat {
+    if layout.entries.is_array() { WorldBookFormat::CharacterBook } else { WorldBookFormat::WorldInfo }
+}
+
+/// Makes a book of a bare list of entries.
+fn wrap_list(entries: Value) -> Option<Json> {
+    is_list(entries).then(|| Object::from_iter([("entries".into(), entries.into())]).into())
+}
+
+fn is_list(value: Value) -> bool {
+    value.items().next().is_some()
+}
+
+pub fn is_book(value: Value) -> bool {
+    value.is_object() || is_list(value)
+}
+
+/// Holds an embedded book to the same number of entries as any other.
+pub fn check_count(book: Value) -> Result<()> {
+    let report = Report::default();
+    let count = Layout::of(book, "", &report).map_or_else(|| book.items().count(), |layout| layout.slots().count());
+    if count > MAX_ENTRIES { Err(Error::TooManyEntries) } else { Ok(()) }
+}
