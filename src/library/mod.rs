@@ -2,12 +2,16 @@
 //!
 //! The library knows sessions only by their ids, and nothing of the workspace.
 
+pub mod characters;
 pub mod connections;
+pub mod globals;
 mod kind;
 pub mod links;
 mod names;
+pub mod presets;
 pub mod rp;
 pub mod selection;
+pub mod session_templates;
 pub mod settings;
 pub mod tombstones;
 pub mod users;

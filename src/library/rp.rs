@@ -3,7 +3,7 @@
 //! The state is part of a session's selection. A turn sees one state from start to end, so a change asked for
 //! meanwhile waits in the database as a wish.
 
-use tavernd::api::{RpAlert, RpMode, RpPolicy, RpSource, RpState, Selection};
+use tavernd::api::{RpAlert, RpMode, RpOutcome, RpPolicy, RpSource, RpState, Selection};
 
 use super::{selection, settings};
 use crate::error::{Code, Result};
@@ -21,6 +21,25 @@ pub fn mode(db: &Db, session_id: &str) -> Result<RpMode> {
         pending: db.rp_wish(session_id)?,
         follow_character: follows_character(db)?,
     })
+}
+
+/// Switches RP by hand.
+pub fn switch(db: &Db, session_id: &str, active: bool) -> Result<(RpOutcome, RpMode)> {
+    let before = mode(db, session_id)?;
+    let wish = if active { on(RpSource::Command) } else { RpState { follow_suppressed: true, ..RpState::default() } };
+    let outcome = if before.pending.as_ref().or(before.rp.as_ref()).is_some_and(|state| state.active == active) {
+        RpOutcome::Noop
+    } else if before.pending.is_some() {
+        db.delete_rp_wish(session_id)?;
+        RpOutcome::Cancelled
+    } else if db.turn_is_open(session_id)? {
+        db.put_rp_wish(session_id, &wish)?;
+        return Ok((RpOutcome::Queued, RpMode { rp: Some(wish.clone()), pending: Some(wish), ..before }));
+    } else {
+        commit(db, session_id, wish)?;
+        RpOutcome::Committed
+    };
+    Ok((outcome, mode(db, session_id)?))
 }
 
 /// Applies the wish that waited for this turn, if there is one. Call it however the turn ended.

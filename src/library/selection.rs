@@ -3,14 +3,13 @@
 //! A request changes a selection only while no turn is open, and only to resources that exist. Deleting a resource
 //! takes it out of every selection. A session id that nobody has used is fine: it reads as the global preset alone.
 
-use tavernd::api::{CharacterOptions, RpState, Selection};
+use tavernd::api::{CharacterOptions, CharacterSummary, RpState, Selection, User};
 
-use super::rp;
-use crate::error::Result;
+use super::{links, presets, rp};
+use crate::error::{Code, Result};
 use crate::store::{Db, Kind};
 
 const GLOBAL_PRESET: &str = "global-preset";
-const PRESET_REVISION: &str = "preset-revision";
 
 pub fn get(db: &Db, session_id: &str) -> Result<Selection> {
     db.selection(session_id)?.map_or_else(|| without_session(db), Ok)
@@ -36,9 +35,6 @@ pub fn start(db: &Db, session_id: &str, from: Option<&str>) -> Result<Selection>
 
 /// Stores a whole selection with no guard, filling in the defaults that it lacks.
 pub fn put(db: &Db, session_id: &str, selection: &Selection) -> Result<()> {
-    if get(db, session_id)?.preset_id != selection.preset_id {
-        advance_preset_revision(db)?;
-    }
     let mut selection = selection.clone();
     let (card_id, options) = (selection.character_card_id.take(), selection.character.unwrap_or_default());
     set_card(&mut selection, card_id, options);
@@ -60,13 +56,55 @@ pub fn requested(db: &Db, kind: Kind, session_id: Option<&str>) -> Result<Select
     get(db, session_id)
 }
 
-/// Counts every write to a preset and every choice of one, across the store.
-pub fn preset_revision(db: &Db) -> Result<u64> {
-    Ok(db.setting(PRESET_REVISION)?.unwrap_or_default())
+/// Chooses a session's preset or, without a session, the one that new sessions take. Returns the preset's name.
+pub fn select_preset(db: &Db, session_id: Option<&str>, preset_id: Option<&str>) -> Result<Option<String>> {
+    let selection = requested(db, Kind::Preset, session_id)?;
+    let name = preset_id.map(|id| Kind::Preset.require(db, id)).transpose()?;
+    let preset_id = preset_id.map(str::to_owned);
+    match (session_id, preset_id) {
+        (Some(session_id), preset_id) => {
+            check_idle(db, session_id, Code::PresetAgentRunning)?;
+            db.put_selection(session_id, &Selection { preset_id, ..selection })?;
+        }
+        (None, Some(preset_id)) => db.put_setting(GLOBAL_PRESET, &preset_id)?,
+        (None, None) => db.delete_setting(GLOBAL_PRESET)?,
+    }
+    presets::advance_revision(db)?;
+    Ok(name)
 }
 
-pub fn advance_preset_revision(db: &Db) -> Result<()> {
-    db.put_setting(PRESET_REVISION, &(preset_revision(db)? + 1))
+/// Binds or unbinds a card. Whether the session's playthroughs allow that is for the caller to check.
+pub fn select_character(db: &Db, session_id: &str, card_id: Option<&str>, options: CharacterOptions) -> Result<()> {
+    let mut selection = requested(db, Kind::Character, Some(session_id))?;
+    if let Some(card_id) = card_id {
+        let card: CharacterSummary = Kind::Character.summary(db, card_id)?;
+        if !has_greeting(&card, options) {
+            let last = card.alternate_greeting_count;
+            return Err(Kind::Character.invalid(format!("greetingIndex must be from 0 to {last} for this card")));
+        }
+    }
+    check_idle(db, session_id, Code::CharacterAgentRunning)?;
+    let changed = selection.character_card_id.as_deref() != card_id;
+    set_card(&mut selection, card_id.map(str::to_owned), options);
+    if changed {
+        rp::card_changed(db, &mut selection)?;
+    }
+    db.put_selection(session_id, &selection)
+}
+
+pub fn select_user(db: &Db, session_id: &str, user_id: Option<&str>) -> Result<Option<User>> {
+    let selection = requested(db, Kind::User, Some(session_id))?;
+    let user = user_id.map(|id| Kind::User.summary(db, id)).transpose()?;
+    check_idle(db, session_id, Code::UserAgentRunning)?;
+    db.put_selection(session_id, &Selection { user_id: user_id.map(str::to_owned), ..selection })?;
+    Ok(user)
+}
+
+pub fn select_world_books(db: &Db, session_id: &str, book_ids: Vec<String>) -> Result<()> {
+    let selection = requested(db, Kind::WorldBook, Some(session_id))?;
+    let world_book_ids = links::checked(db, Kind::WorldBook, book_ids)?;
+    check_idle(db, session_id, Code::WorldBookAgentRunning)?;
+    db.put_selection(session_id, &Selection { world_book_ids, ..selection })
 }
 
 /// Takes a deleted resource out of every selection.
@@ -86,6 +124,29 @@ pub(super) fn forget(db: &Db, kind: Kind, id: &str) -> Result<()> {
             _ => continue,
         }
         db.put_selection(&session_id, &selection)?;
+    }
+    Ok(())
+}
+
+/// Sends the sessions that open with a greeting which `card` no longer has back to its first message.
+pub(super) fn forget_lost_greetings(db: &Db, card: &CharacterSummary) -> Result<()> {
+    for (session_id, mut selection) in db.selections_mentioning(&card.id)? {
+        let options = selection.character.get_or_insert_default();
+        if selection.character_card_id.as_ref() == Some(&card.id) && !has_greeting(card, *options) {
+            options.greeting_index = Some(0);
+            db.put_selection(&session_id, &selection)?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn has_greeting(card: &CharacterSummary, options: CharacterOptions) -> bool {
+    options.greeting_index() <= card.alternate_greeting_count
+}
+
+pub(super) fn check_idle(db: &Db, session_id: &str, refusal: Code) -> Result<()> {
+    if db.turn_is_open(session_id)? {
+        return Err(refusal.error("the session has a turn open; change its selection when the turn has ended"));
     }
     Ok(())
 }

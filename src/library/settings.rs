@@ -1,12 +1,15 @@
 //! Settings that hold for the whole library. One that was never set, or was reset, has no row and reads as its default.
 
-use tavernd::api::{ConversationSettings, SetConversationSettingsRequest, SetUiSettingsRequest, UiLocale, UiSettings};
+use tavernd::api::{
+    ConversationSettings, SetConversationSettingsRequest, SetUiSettingsRequest, UiLocale, UiSettings, WorldInfoSettings,
+};
 
 use crate::error::{Code, Result};
 use crate::store::Db;
 
 const UI: &str = "ui-settings";
 const CONVERSATION: &str = "conversation-settings";
+const WORLD_INFO: &str = "world-info-settings";
 
 const DEFAULT_UI: UiSettings =
     UiSettings { schema_version: 1, locale: UiLocale::ZhCn as i32, scale: 1.0, rp_follow_character: true };
@@ -53,6 +56,20 @@ pub fn set_conversation(db: &Db, request: SetConversationSettingsRequest) -> Res
 pub fn reset_conversation(db: &Db) -> Result<ConversationSettings> {
     db.delete_setting(CONVERSATION)?;
     Ok(DEFAULT_CONVERSATION)
+}
+
+pub fn world_info(db: &Db) -> Result<WorldInfoSettings> {
+    Ok(db.setting(WORLD_INFO)?.unwrap_or_default())
+}
+
+pub fn set_world_info(db: &Db, settings: WorldInfoSettings) -> Result<()> {
+    if settings.budget() > 100 {
+        return Err(Code::InvalidRequest.error("world_info_budget is a percentage, from 0 to 100"));
+    }
+    if settings.character_strategy() > 2 {
+        return Err(Code::InvalidRequest.error("world_info_character_strategy must be 0, 1 or 2"));
+    }
+    db.put_setting(WORLD_INFO, &settings)
 }
 
 /// The nearest step, which a slider's arithmetic may have missed by a rounding error.

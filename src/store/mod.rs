@@ -4,6 +4,7 @@
 //! [`crate::blocking`].
 
 mod connections;
+mod documents;
 mod migrations;
 mod resources;
 mod selections;
@@ -19,7 +20,8 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior};
 
 pub use self::connections::remove_api_keys;
-pub use self::resources::{Kind, Stamp};
+pub use self::documents::Stamp;
+pub use self::resources::Kind;
 pub use self::workspaces::{BoundWorkspace, Intent, IntentFile};
 use crate::error::Result;
 

@@ -31,16 +31,6 @@ impl ToSql for Kind {
     }
 }
 
-/// Identifies one state of a card, preset or book, without its document.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stamp {
-    pub id: String,
-    pub name: String,
-    pub updated_at: String,
-    /// Equal revisions mean equal prompts, so a compiled form may be cached under it.
-    pub revision: String,
-}
-
 impl Db<'_> {
     /// In order of arrival.
     pub fn summaries<T: prost::Message + Default>(&self, kind: Kind) -> Result<Vec<T>> {
@@ -72,14 +62,6 @@ impl Db<'_> {
         self.run("DELETE FROM resources WHERE kind = ? AND id = ?", (kind, id)).map(drop)
     }
 
-    pub fn stamp(&self, kind: Kind, id: &str) -> Result<Option<Stamp>> {
-        let sql = "SELECT name, updated_at, revision FROM resources JOIN resource_documents ON resource = key
-                   WHERE kind = ? AND id = ?";
-        self.one(sql, (kind, id), |row| {
-            Ok(Stamp { id: id.to_owned(), name: row.get(0)?, updated_at: row.get(1)?, revision: row.get(2)? })
-        })
-    }
-
     /// The books linked to `owner`, or the global ones.
     pub fn linked_books(&self, owner: Option<(Kind, &str)>) -> Result<Vec<String>> {
         let Some(owner) = self.link_owner(owner)? else { return Ok(Vec::new()) };
@@ -98,8 +80,12 @@ impl Db<'_> {
     /// The value of the `owner` column, unless the owner does not exist.
     fn link_owner(&self, owner: Option<(Kind, &str)>) -> Result<Option<Option<i64>>> {
         match owner {
-            Some(owner) => self.one("SELECT key FROM resources WHERE kind = ? AND id = ?", owner, |row| row.get(0)),
+            Some((kind, id)) => Ok(self.resource_key(kind, id)?.map(Some)),
             None => Ok(Some(None)),
         }
+    }
+
+    pub(super) fn resource_key(&self, kind: Kind, id: &str) -> Result<Option<i64>> {
+        self.one("SELECT key FROM resources WHERE kind = ? AND id = ?", (kind, id), |row| row.get(0))
     }
 }

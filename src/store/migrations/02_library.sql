@@ -14,17 +14,22 @@ CREATE TABLE resource_documents (
     resource   INTEGER PRIMARY KEY REFERENCES resources ON DELETE CASCADE,
     revision   TEXT NOT NULL,
     updated_at TEXT NOT NULL,
-    notes      BLOB NOT NULL, -- what tavernd knows about the document and must not write into it
+    notes      TEXT NOT NULL, -- JSON: what tavernd knows about the document and must not write into it
     json       TEXT NOT NULL
 ) STRICT;
 
--- The files that came with a card: its picture, and the members of its CHARX archive.
-CREATE TABLE resource_files (
-    resource INTEGER NOT NULL REFERENCES resources ON DELETE CASCADE,
-    role     TEXT NOT NULL,
-    sha256   TEXT NOT NULL,
+CREATE TABLE card_pictures (
+    card    INTEGER PRIMARY KEY REFERENCES resources ON DELETE CASCADE,
+    content BLOB NOT NULL
+) STRICT;
+
+-- The other files of a CHARX archive.
+CREATE TABLE card_assets (
+    card     INTEGER NOT NULL REFERENCES resources ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    name     TEXT NOT NULL,
     content  BLOB NOT NULL,
-    PRIMARY KEY (resource, role)
+    PRIMARY KEY (card, position)
 ) STRICT;
 
 -- The books that follow a card, preset or user into every session. Rows without an owner are the global books.

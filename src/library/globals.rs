@@ -1,0 +1,33 @@
+//! The regex scripts and macro variables that every session shares. The global books are in [`super::links`].
+
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+use tavernd::api::{GlobalVariables, Json, RegexScriptList};
+
+use crate::error::{Code, Result};
+use crate::store::Db;
+
+const REGEX_SCRIPTS: &str = "global-regex-scripts";
+const VARIABLES: &str = "global-variables";
+
+pub fn regex_scripts(db: &Db) -> Result<Vec<Json>> {
+    Ok(db.setting::<RegexScriptList>(REGEX_SCRIPTS)?.unwrap_or_default().regex_scripts)
+}
+
+pub fn set_regex_scripts(db: &Db, regex_scripts: Vec<Json>) -> Result<()> {
+    let is_object =
+        |script: &Json| serde_json::from_str::<&RawValue>(&script.text).is_ok_and(|raw| raw.get().starts_with('{'));
+    if !regex_scripts.iter().all(is_object) {
+        return Err(Code::InvalidRequest.error("each of regexScripts must be a JSON object"));
+    }
+    db.put_setting(REGEX_SCRIPTS, &RegexScriptList { regex_scripts })
+}
+
+pub fn variables(db: &Db) -> Result<BTreeMap<String, String>> {
+    Ok(db.setting::<GlobalVariables>(VARIABLES)?.unwrap_or_default().variables)
+}
+
+pub fn set_variables(db: &Db, variables: BTreeMap<String, String>) -> Result<()> {
+    db.put_setting(VARIABLES, &GlobalVariables { variables })
+}
