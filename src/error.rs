@@ -72,6 +72,9 @@ codes! {
     // Sessions
     PlaySessionInvalid = "PLAY_SESSION_INVALID", 400, InvalidArgument;
     PlaySessionNotFound = "PLAY_SESSION_NOT_FOUND", 404, NotFound;
+    SessionBusy = "SESSION_BUSY", 409, FailedPrecondition;
+    MessageNotFound = "MESSAGE_NOT_FOUND", 404, NotFound;
+    IdempotencyKeyReused = "IDEMPOTENCY_KEY_REUSED", 409, AlreadyExists;
     PlayMessageInvalid = "PLAY_MESSAGE_INVALID", 400, InvalidArgument;
     PlayHostBadRequest = "PLAY_HOST_BAD_REQUEST", 400, InvalidArgument;
     PlayEventInvalid = "PLAY_EVENT_INVALID", 400, InvalidArgument;

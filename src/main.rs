@@ -13,6 +13,7 @@ mod play;
 mod prompt;
 mod rpc;
 mod server;
+mod session;
 mod store;
 mod text;
 

@@ -3,11 +3,16 @@
 //! When [`Store::write`] returns, the change is on disk. Both entry points block, so async code calls them through
 //! [`crate::blocking`].
 
+mod bodies;
 mod connections;
 mod documents;
+mod events;
 mod migrations;
+mod overlays;
+mod queue;
 mod resources;
 mod selections;
+mod sessions;
 mod settings;
 mod tombstones;
 mod workspaces;
@@ -19,9 +24,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior};
 
+pub use self::bodies::Hash;
 pub use self::connections::remove_api_keys;
 pub use self::documents::Stamp;
+pub use self::events::{Event, EventData, Foreign, Logged, Prompt, Run, State};
+pub use self::queue::Receipt;
 pub use self::resources::Kind;
+pub use self::sessions::Session;
 pub use self::workspaces::{BoundWorkspace, Intent, IntentFile};
 use crate::error::Result;
 
@@ -95,6 +104,11 @@ impl Store {
         db.0.commit()?;
         Ok(result)
     }
+
+    /// Empties the write-ahead log, which still holds the pages of text that was just deleted.
+    pub fn scrub(&self) -> Result<()> {
+        Ok(self.0.writer.lock().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+    }
 }
 
 /// An open transaction. Each file of this module adds the statements for its tables.
@@ -131,7 +145,9 @@ impl<T: prost::Message + Default> rusqlite::types::FromSql for Proto<T> {
 
 fn connect(directory: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(directory.join(DATABASE_FILE))?;
-    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+    connection.execute_batch(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
+    )?;
     connection.set_prepared_statement_cache_capacity(128);
     Ok(connection)
 }

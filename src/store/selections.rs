@@ -7,11 +7,6 @@ use super::{Db, Proto};
 use crate::error::Result;
 
 impl Db<'_> {
-    /// There are no sessions yet, and so no turns.
-    pub fn turn_is_open(&self, _session_id: &str) -> Result<bool> {
-        Ok(false)
-    }
-
     pub fn selection(&self, session_id: &str) -> Result<Option<Selection>> {
         let sql = "SELECT selection FROM selections WHERE session_id = ?";
         self.one(sql, [session_id], |row| Ok(row.get::<_, Proto<_>>(0)?.0))

@@ -1,0 +1,67 @@
+//! Sessions as things to list, name and delete.
+
+use tavernd::api::{ListSessionsRequest, ListSessionsResponse, SessionInfo, TurnEnd};
+
+use super::{Session, check_idle};
+use crate::error::{Code, Result};
+use crate::library::connections;
+use crate::store::Db;
+use crate::text;
+
+const MAX_TITLE: usize = 200;
+const DEFAULT_PAGE: u32 = 50;
+const MAX_PAGE: u32 = 1000;
+
+pub fn info(db: &Db, session: &Session) -> Result<SessionInfo> {
+    Ok(SessionInfo {
+        id: session.id.clone(),
+        title: session.title.clone(),
+        character_id: db.selection(&session.id)?.and_then(|selection| selection.character_card_id),
+        created_at: session.created_at,
+        updated_at: session.updated_at,
+        open_turn: session.open_turn,
+        waiting: db.waiting_texts(session.key)?,
+        last_turn: last_turn(db, session)?,
+    })
+}
+
+pub fn last_turn(db: &Db, session: &Session) -> Result<Option<TurnEnd>> {
+    Ok(db.last_event(session.key)?.map(|end| end.data))
+}
+
+pub fn list(db: &Db, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
+    let below = match request.page_token.as_str() {
+        "" => Some((i64::MAX, i64::MAX)),
+        token => token.split_once('.').and_then(|(time, key)| Some((time.parse().ok()?, key.parse().ok()?))),
+    };
+    let below = below.ok_or_else(|| Code::InvalidRequest.error("pageToken must be a nextPageToken of this list"))?;
+    let size = page_size(request.page_size);
+    let mut sessions = db.sessions_below(below, size + 1)?;
+    let more = sessions.len() > size as usize;
+    sessions.truncate(size as usize);
+    let last = sessions.last().filter(|_| more);
+    Ok(ListSessionsResponse {
+        next_page_token: last.map(|last| format!("{}.{}", last.updated_at, last.key)).unwrap_or_default(),
+        sessions: sessions.iter().map(|session| info(db, session)).collect::<Result<_>>()?,
+    })
+}
+
+pub(super) fn page_size(asked: u32) -> u32 {
+    if asked == 0 { DEFAULT_PAGE } else { asked.min(MAX_PAGE) }
+}
+
+pub fn rename(db: &Db, session: &Session, title: &str) -> Result<()> {
+    let title = text::trim(title);
+    if title.is_empty() || text::units(title) > MAX_TITLE {
+        return Err(Code::InvalidRequest.error(format!("a title must have 1 to {MAX_TITLE} characters")));
+    }
+    db.set_title(session.key, title)
+}
+
+/// Its branches keep what they inherited. Call [`crate::store::Store::scrub`] after the commit.
+pub fn delete(db: &Db, session: &Session) -> Result<()> {
+    check_idle(session)?;
+    connections::forget_session(db, &session.id)?;
+    db.delete_rp_alert(&session.id)?;
+    db.delete_session(session)
+}

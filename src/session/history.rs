@@ -1,0 +1,157 @@
+//! The list of messages that a log comes to.
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
+use tavernd::api::{ChatMessage, ContentBlock, Message, MessageRole, Origin, OriginKind};
+
+use super::{Logged, Session};
+use crate::error::Result;
+use crate::store::{Db, Event};
+
+const ALL: RangeInclusive<i64> = 0..=i64::MAX;
+
+/// A message with its session's overlay.
+#[derive(Clone)]
+pub struct Entry {
+    pub seq: i64,
+    pub time: i64,
+    pub message: Logged,
+    pub edit: Option<String>,
+    pub hidden: bool,
+}
+
+impl Entry {
+    /// What the model is sent.
+    pub fn text(&self) -> Cow<'_, str> {
+        let changed = self.edit.as_deref().or(self.message.stored_text.as_deref());
+        changed.map_or_else(|| self.message.text(), Cow::Borrowed)
+    }
+
+    /// The player typed it.
+    pub fn is_user(&self) -> bool {
+        self.message.origin() == OriginKind::User
+    }
+
+    pub fn is_reply(&self) -> bool {
+        self.message.origin() == OriginKind::Assistant
+    }
+
+    pub fn into_chat(self) -> ChatMessage {
+        let (text, original) = (self.text().into_owned(), self.message.text());
+        ChatMessage {
+            seq: self.seq,
+            role: self.message.role,
+            origin: self.message.origin().into(),
+            original_text: (original != text).then(|| original.into_owned()),
+            text,
+            display_text: None,
+            reasoning: self.message.reasoning().into_owned(),
+            speaker: self.message.speaker,
+            model: self.message.model,
+            created_at: self.time,
+            hidden: self.hidden,
+            edited: self.edit.is_some(),
+            interrupted: self.message.interrupted,
+            continues: self.message.continues,
+        }
+    }
+}
+
+impl Logged {
+    /// As typed, or as the model gave it.
+    pub fn text(&self) -> Cow<'_, str> {
+        join(&self.content, "text")
+    }
+
+    pub fn reasoning(&self) -> Cow<'_, str> {
+        join(&self.content, "reasoning")
+    }
+
+    pub fn origin(&self) -> OriginKind {
+        match self.role() {
+            _ if self.context.is_some() => OriginKind::Context,
+            MessageRole::User => OriginKind::User,
+            MessageRole::Assistant => OriginKind::Assistant,
+            MessageRole::System | MessageRole::Unspecified => OriginKind::System,
+        }
+    }
+}
+
+/// `kind` is `text` or `reasoning`.
+pub fn text_block(kind: &str, text: String) -> ContentBlock {
+    ContentBlock { r#type: kind.to_owned(), text: Some(text), ..ContentBlock::default() }
+}
+
+pub(super) fn join<'a>(blocks: &'a [ContentBlock], kind: &str) -> Cow<'a, str> {
+    let texts = blocks.iter().filter(|block| block.r#type == kind).map(|block| Cow::Borrowed(block.text()));
+    texts.reduce(|all, next| all + next).unwrap_or_default()
+}
+
+/// The log's own view, which no overlay touches.
+pub fn messages(db: &Db, session: &Session) -> Result<Vec<Message>> {
+    let view = |Event { seq, data: message, .. }: Event<Logged>| Message {
+        text: message.text().into_owned(),
+        origin: Some(Origin { kind: message.origin().into(), context: message.context.map(|context| *context) }),
+        id: message.id,
+        role: message.role,
+        content: message.content,
+        seq,
+    };
+    Ok(in_list_order(db.events(session.key, ALL)?).into_iter().map(view).collect())
+}
+
+/// Every message, in reading order.
+pub fn history(db: &Db, session: &Session) -> Result<Vec<Entry>> {
+    overlaid(db, session, ALL, in_list_order(db.events(session.key, ALL)?))
+}
+
+/// The messages with these seqs, in the order of their seqs, even those that a later one replaced.
+pub fn entries(db: &Db, session: &Session, seqs: RangeInclusive<i64>) -> Result<Vec<Entry>> {
+    overlaid(db, session, seqs.clone(), db.events(session.key, seqs)?)
+}
+
+/// Glues each continuation to the reply that it goes on from.
+///
+/// An edit of that reply was made to the whole of what the player saw, so it stands for the continuations that were
+/// hidden with it.
+pub fn joined(entries: Vec<Entry>) -> Vec<Entry> {
+    let mut whole: Vec<Entry> = Vec::with_capacity(entries.len());
+    for entry in entries {
+        match whole.last_mut().filter(|last| entry.message.continues && last.is_reply()) {
+            Some(_) if entry.hidden => {}
+            Some(last) => {
+                let text = (last.text() + entry.text()).into_owned();
+                *(if last.edit.is_some() { &mut last.edit } else { &mut last.message.stored_text }) = Some(text);
+                last.message.content.extend(entry.message.content);
+                last.message.interrupted = entry.message.interrupted;
+            }
+            None => whole.push(entry),
+        }
+    }
+    whole
+}
+
+fn overlaid(db: &Db, session: &Session, seqs: RangeInclusive<i64>, events: Vec<Event<Logged>>) -> Result<Vec<Entry>> {
+    let mut overlays = db.overlays(session.key, seqs)?;
+    let entry = |Event { seq, time, data: message }: Event<Logged>| {
+        let overlay = overlays.remove(&seq).unwrap_or_default();
+        Entry { seq, time, edit: overlay.edit, hidden: overlay.hidden.unwrap_or(message.hidden), message }
+    };
+    Ok(events.into_iter().filter(|event| !event.data.unlisted).map(entry).collect())
+}
+
+/// Only an imported log has a message that takes the place of others, such as a summary of the turns before it.
+fn in_list_order(mut events: Vec<Event<Logged>>) -> Vec<Event<Logged>> {
+    if events.iter().any(|event| event.data.replaces.is_some()) {
+        for event in std::mem::take(&mut events) {
+            let place = |seq| events.iter().position(|event| event.seq == seq);
+            match event.data.replaces.and_then(|run| place(run.first_seq).zip(place(run.last_seq))) {
+                Some((first, last)) if first <= last => drop(events.splice(first..=last, [event])),
+                _ => events.push(event),
+            }
+        }
+    }
+    events.retain(|event| !event.data.unlisted);
+    events
+}
