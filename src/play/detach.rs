@@ -5,7 +5,7 @@ use tavernd::api::{DetachSessionRequest, DetachSessionResponse};
 
 use super::document::Timeline;
 use super::operation::Operation;
-use super::workspace::{Change, Workspace};
+use super::workspace::{Change, Effect, Workspace};
 use crate::error::{Code, Result};
 use crate::text;
 
@@ -38,11 +38,10 @@ pub fn session(workspace: &Workspace, request: DetachSessionRequest) -> Result<D
                 change.save(&catalog)?;
             }
             change.save(&timeline)?;
+            change.then(Effect::DisownSessions { session_ids: detached_session_ids.clone() });
             operation.step("timeline.detach.begin", "timeline.detach.committed", || locked.commit(change))?;
-            // The log's format has stages for each file, though one commit wrote both.
             if was_root {
-                operation.stage("catalog.detach.begin");
-                operation.stage("catalog.detach.committed");
+                operation.also("catalog.detach.begin", "catalog.detach.committed");
             }
         }
         let empty = timeline.document.nodes.is_empty();

@@ -7,6 +7,7 @@ use tavernd::api::{
     ReadFileResponse, WriteFileRequest, WriteFileResponse,
 };
 
+use super::coordinates;
 use super::document::{Catalog, Document, Timeline};
 use super::operation::Operation;
 use super::workspace::{self, FileKind, Workspace, WorkspacePath};
@@ -78,6 +79,9 @@ fn validate(workspace: &Workspace, path: &WorkspacePath, content: &str) -> Resul
     match FileKind::of(path) {
         FileKind::Plain => Ok(()),
         FileKind::Catalog => Catalog::parse(path, content).map(drop),
-        FileKind::Timeline => Timeline::parse(path, content).map(drop),
+        FileKind::Timeline => {
+            let timeline = Timeline::parse(path, content)?;
+            workspace.store().read(|db| coordinates::check_timeline(db, &timeline))
+        }
     }
 }

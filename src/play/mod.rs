@@ -2,11 +2,15 @@
 
 pub mod binding;
 pub mod chrome;
+pub mod coordinates;
 pub mod detach;
 pub mod document;
 pub mod files;
 pub mod focus;
+pub mod import_context;
 pub mod operation;
+pub mod relink;
+pub mod sessions;
 pub mod workspace;
 
 pub use chrome::Chrome;

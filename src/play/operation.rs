@@ -99,6 +99,12 @@ impl Operation {
         work().inspect(|_| self.stage(done))
     }
 
+    /// Logs a step that an earlier one's commit has already covered. The format has stages for each.
+    pub fn also(&self, begin: &'static str, done: &'static str) {
+        self.stage(begin);
+        self.stage(done);
+    }
+
     fn end(&self, error: Option<&Error>) {
         let duration_ms = self.started.elapsed().as_millis() as u64;
         let failure = error.map(|error| Failure { error_code: error.code.name(), status: error.code.http_status() });

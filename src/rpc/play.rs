@@ -6,7 +6,7 @@ use tavernd::api::*;
 use tonic::Request;
 
 use super::{Events, Reply, Rpc};
-use crate::play::{detach, files, focus};
+use crate::play::{coordinates, detach, files, focus, import_context, relink, sessions};
 
 #[tonic::async_trait]
 impl Play for Rpc {
@@ -65,5 +65,43 @@ impl Play for Rpc {
 
     async fn detach_session(&self, request: Request<DetachSessionRequest>) -> Reply<DetachSessionResponse> {
         self.run(request, |app, request| detach::session(&app.workspace, request)).await
+    }
+
+    async fn relink_playthrough(&self, request: Request<RelinkPlaythroughRequest>) -> Reply<RelinkPlaythroughResponse> {
+        self.run(request, |app, request| relink::playthrough(&app.workspace, request)).await
+    }
+
+    async fn create_session(&self, request: Request<CreateSessionRequest>) -> Reply<CreateSessionResponse> {
+        self.run(request, |app, request| sessions::create(&app.workspace, request)).await
+    }
+
+    async fn branch_session(&self, request: Request<BranchSessionRequest>) -> Reply<BranchSessionResponse> {
+        self.run(request, |app, request| sessions::branch(&app.store, request)).await
+    }
+
+    async fn list_messages(&self, request: Request<ListMessagesRequest>) -> Reply<ListMessagesResponse> {
+        self.read(request, sessions::messages).await
+    }
+
+    async fn get_coordinates(&self, request: Request<GetCoordinatesRequest>) -> Reply<GetCoordinatesResponse> {
+        self.read(request, coordinates::get).await
+    }
+
+    async fn get_import_context(&self, request: Request<GetImportContextRequest>) -> Reply<GetImportContextResponse> {
+        self.read(request, import_context::get).await
+    }
+
+    async fn bind_import_context(
+        &self,
+        request: Request<BindImportContextRequest>,
+    ) -> Reply<BindImportContextResponse> {
+        self.run(request, |app, request| import_context::bind(&app.workspace, request)).await
+    }
+
+    async fn unbind_import_context(
+        &self,
+        request: Request<UnbindImportContextRequest>,
+    ) -> Reply<UnbindImportContextResponse> {
+        self.run(request, |app, request| import_context::unbind(&app.store, request)).await
     }
 }

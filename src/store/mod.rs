@@ -9,6 +9,7 @@ mod documents;
 mod events;
 mod migrations;
 mod overlays;
+mod playthroughs;
 mod queue;
 mod resources;
 mod selections;
@@ -28,6 +29,7 @@ pub use self::bodies::Hash;
 pub use self::connections::remove_api_keys;
 pub use self::documents::Stamp;
 pub use self::events::{Event, EventData, Foreign, Logged, Prompt, Run, State};
+pub use self::playthroughs::{AwaitedReply, PlaythroughKey};
 pub use self::queue::Receipt;
 pub use self::resources::Kind;
 pub use self::sessions::Session;
@@ -73,8 +75,13 @@ impl Store {
         })?;
         let mut writer = connect(directory)?;
         migrations::apply(&mut writer)?;
-        let (directory, writer) = (directory.to_owned(), Mutex::new(writer));
+        let (directory, writer) = (directory.canonicalize()?, Mutex::new(writer));
         Ok(Self(Arc::new(Shared { directory, readers: Mutex::default(), writer, _lock: lock })))
+    }
+
+    /// The data directory, as an absolute path.
+    pub fn directory(&self) -> &Path {
+        &self.0.directory
     }
 
     /// Runs `operation` on one snapshot. Readers wait for nobody.

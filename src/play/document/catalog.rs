@@ -42,6 +42,18 @@ pub struct Playthrough {
 }
 
 impl Catalog {
+    /// The catalog at the top of the workspace is the one that lists its playthroughs.
+    pub fn path() -> WorkspacePath {
+        WorkspacePath::parse(Self::FILE_NAME).expect("the name is a plain one")
+    }
+
+    /// Archived playthroughs keep their numbers, and rows without one count too.
+    pub fn next_number(&self, character_id: &str) -> u64 {
+        let rows = self.playthroughs.iter().filter(|row| row.character_id() == character_id);
+        let number = |row: &Playthrough| json::whole_number(row.ext.get(PLAYTHROUGH_NUMBER)?).ok();
+        1 + rows.zip(1..).map(|(row, place)| number(row).unwrap_or(place)).max().unwrap_or(0)
+    }
+
     pub fn get(&mut self, id: &str) -> Result<&mut Playthrough> {
         let found = self.playthroughs.iter_mut().find(|playthrough| playthrough.id == id);
         found.ok_or_else(|| Code::PlaythroughNotFound.error("the catalog has no playthrough with this id"))
@@ -78,6 +90,12 @@ impl Document for Catalog {
 }
 
 impl Playthrough {
+    /// A row whose timeline is in a directory of its own, below its card's.
+    pub fn new(character_id: &str, id: String) -> Result<Self> {
+        let path = WorkspacePath::parse(&format!("{character_id}/{id}/{}", Timeline::FILE_NAME))?;
+        Ok(Self { id, path, title: None, last_opened_at: None, ext: Ext::default(), order: KeyOrder::default() })
+    }
+
     /// Rows from before the card was recorded have it as the first part of their path.
     pub fn character_id(&self) -> String {
         self.ext.string(CHARACTER_ID).unwrap_or_else(|| self.path.names().take(1).collect())
@@ -91,6 +109,29 @@ impl Playthrough {
             Some(sha256) => self.ext.set(CHARACTER_SHA256, sha256),
             None => self.ext.remove(CHARACTER_SHA256),
         }
+    }
+
+    pub fn character_name(&self) -> Option<String> {
+        self.ext.string(CHARACTER_NAME)
+    }
+
+    pub fn set_number(&mut self, number: u64) {
+        self.ext.set(PLAYTHROUGH_NUMBER, &number);
+    }
+
+    pub fn archived_at(&self) -> Option<String> {
+        self.ext.string(ARCHIVED_AT)
+    }
+
+    pub fn set_archived_at(&mut self, time: Option<String>) {
+        match time {
+            Some(time) => self.ext.set(ARCHIVED_AT, &time),
+            None => self.ext.remove(ARCHIVED_AT),
+        }
+    }
+
+    pub fn set_root(&mut self, session_id: &str) {
+        self.ext.set(ROOT_SESSION_ID, session_id);
     }
 
     pub fn root_session_id(&self) -> Option<String> {

@@ -7,12 +7,13 @@ pub mod catalog;
 mod ext;
 mod json;
 pub mod timeline;
+pub mod tree;
 
 use serde_json::value::RawValue;
 
 pub use self::catalog::{Catalog, Playthrough};
 pub use self::json::Flaw;
-pub use self::timeline::Timeline;
+pub use self::timeline::{Timeline, Variant};
 use super::workspace::WorkspacePath;
 use crate::error::{Code, Result};
 

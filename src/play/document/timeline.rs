@@ -12,9 +12,9 @@ use super::Document;
 use super::ext::{self, Ext};
 use super::json::{self, Flaw, KeyOrder, Members, Raw, ensure, raw};
 use crate::error::Code;
-use crate::text;
+use crate::{ids, text};
 
-const BRANCH_HEADS: &str = "branchHeads";
+pub(super) const BRANCH_HEADS: &str = "branchHeads";
 const SESSION_FORMAT_VERSION: &str = "sessionFormatVersion";
 
 #[derive(Clone, Debug, Default)]
@@ -142,7 +142,7 @@ impl Timeline {
     }
 
     /// Where each branch was left. Clients own this list and nothing validates it, so an entry may be anything.
-    fn branch_heads(&self) -> Vec<&RawValue> {
+    pub(super) fn branch_heads(&self) -> Vec<&RawValue> {
         self.ext.get(BRANCH_HEADS).and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
     }
 
@@ -243,6 +243,13 @@ impl Node {
 }
 
 impl Variant {
+    pub fn new(session_id: &str, format_version: u32, start_event_id: u64, end_event_id: u64) -> Self {
+        let (id, session_id) = (format!("variant-{}", ids::uuid()), session_id.to_owned());
+        let mut variant = Self { id, session_id, start_event_id, end_event_id, ..Self::default() };
+        variant.ext.set(SESSION_FORMAT_VERSION, &format_version);
+        variant
+    }
+
     /// The format of the session's log when the seqs were taken, if the writer recorded it.
     pub fn session_format_version(&self) -> Result<Option<u64>, Flaw> {
         let version = self.ext.get(SESSION_FORMAT_VERSION).map(json::whole_number);
@@ -299,6 +306,6 @@ fn id(json: &RawValue) -> Result<String, Flaw> {
     json::string_that(json, holds, "must be a string of up to 200 characters that is not blank")
 }
 
-fn member(object: &RawValue, key: &str) -> Option<String> {
+pub(super) fn member(object: &RawValue, key: &str) -> Option<String> {
     Members::of(object).ok()?.required(key, json::string).ok()
 }

@@ -61,10 +61,14 @@ impl<D> Loaded<D> {
 
 impl Root {
     pub fn text(&self, path: &WorkspacePath) -> Result<String> {
-        let kind = FileKind::of(path);
-        let bytes = self.read(path, kind.limit(), Access::Read)?.ok_or_else(|| root::not_found(path.as_str()))?;
+        let bytes = self.content(path)?.ok_or_else(|| root::not_found(path.as_str()))?;
         String::from_utf8(bytes)
-            .map_err(|_| kind.invalid().error(format!("{path} is not UTF-8 text; save it as UTF-8")))
+            .map_err(|_| FileKind::of(path).invalid().error(format!("{path} is not UTF-8 text; save it as UTF-8")))
+    }
+
+    /// `None` if there is no such file.
+    pub fn content(&self, path: &WorkspacePath) -> Result<Option<Vec<u8>>> {
+        self.read(path, FileKind::of(path).limit(), Access::Read)
     }
 
     /// The revision of a file that is about to be replaced, or `None` if there is no such file.
@@ -85,11 +89,10 @@ impl Root {
     }
 
     pub fn catalog_or_empty(&self) -> Result<Loaded<Catalog>> {
-        self.load_or_empty(&WorkspacePath::parse(Catalog::FILE_NAME)?)
+        self.load_or_empty(&Catalog::path())
     }
 
-    /// The catalog at the top of the workspace, which lists its playthroughs.
     pub fn catalog(&self) -> Result<Loaded<Catalog>> {
-        self.load(&WorkspacePath::parse(Catalog::FILE_NAME)?)
+        self.load(&Catalog::path())
     }
 }

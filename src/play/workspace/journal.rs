@@ -11,7 +11,7 @@ use super::{Locked, WorkspacePath};
 use crate::error::{Code, Error, Result};
 use crate::play::document::Document;
 use crate::store::{Db, Intent, IntentFile, Kind};
-use crate::{library, text};
+use crate::{library, session, text};
 
 /// What a change does in SQLite once its files are in place. It is stored as JSON, so names must never change, and it
 /// may be applied much later, so it must not fail because something it names has gone.
@@ -20,6 +20,8 @@ use crate::{library, text};
 pub enum Effect {
     BindCharacter { character_id: String, session_ids: Vec<String> },
     ForgetMissingCharacter { character_id: String },
+    DisownSessions { session_ids: Vec<String> },
+    DeleteSessions { session_ids: Vec<String> },
 }
 
 impl Effect {
@@ -32,6 +34,12 @@ impl Effect {
                 session_ids.iter().try_for_each(|id| library::selection::bind_character(db, id, character_id))
             }
             Self::ForgetMissingCharacter { character_id } => library::tombstones::clear(db, character_id),
+            Self::DisownSessions { session_ids } => session_ids.iter().try_for_each(|id| db.disown_session(id)),
+            Self::DeleteSessions { session_ids } => {
+                let sessions = session_ids.iter().map(|id| db.session(id)).collect::<Result<Vec<_>>>()?;
+                let mut idle = sessions.iter().flatten().filter(|session| session.open_turn.is_none());
+                idle.try_for_each(|session| session::delete(db, session))
+            }
         }
     }
 }
@@ -45,18 +53,22 @@ pub struct Change {
 impl Change {
     /// Writes an edited document back, provided that its file is still as it was read.
     pub fn save<D: Document>(&mut self, loaded: &Loaded<D>) -> Result<()> {
-        let Loaded { document, path, revision } = loaded;
-        let content = document.to_text();
-        // The server holds itself to the rules of its clients: a file that broke them could not be read again.
-        file::check_size(path, &content)?;
-        D::parse(path, &content)?;
-        self.files.push(IntentFile { path: path.to_string(), expected_revision: revision.clone(), content });
+        let (path, content) = (loaded.path.to_string(), content(loaded)?);
+        self.files.push(IntentFile { path, expected_revision: loaded.revision.clone(), content });
         Ok(())
     }
 
     pub fn then(&mut self, effect: Effect) {
         self.effects.push(effect);
     }
+}
+
+/// The server holds itself to the rules of its clients: a file that broke them could not be read again.
+fn content<D: Document>(loaded: &Loaded<D>) -> Result<String> {
+    let content = loaded.document.to_text();
+    file::check_size(&loaded.path, &content)?;
+    D::parse(&loaded.path, &content)?;
+    Ok(content)
 }
 
 /// How far a file of an interrupted change had come.
@@ -82,21 +94,38 @@ impl Locked<'_> {
 
     /// Replaces one file, which is atomic without an intent.
     pub fn replace(&self, path: &WorkspacePath, content: &str) -> Result<()> {
-        self.root.stage(path, content)?.put_in_place()
+        self.put_in_place(self.root.stage(path, content)?)
+    }
+
+    /// Writes one edited document back, provided that its file is still as it was read.
+    pub fn save<D: Document>(&self, loaded: &mut Loaded<D>) -> Result<()> {
+        let content = content(loaded)?;
+        self.check_revision(&loaded.path, loaded.revision.as_deref())?;
+        self.replace(&loaded.path, &content)?;
+        loaded.revision = Some(text::sha256(content));
+        Ok(())
     }
 
     pub fn commit(&self, change: Change) -> Result<()> {
-        let Change { files, effects } = change;
-        let staged = files.iter().map(|file| self.stage(file)).collect::<Result<Vec<_>>>()?;
-        let put_in_place = || staged.into_iter().try_for_each(Staged::put_in_place);
-        if files.len() <= 1 && effects.is_empty() {
-            return put_in_place();
-        }
-        let intent = Intent { files, effects: serde_json::to_string(&effects).map_err(Error::internal)? };
-        self.store.write(|db| db.insert_intent(&self.id, &intent))?;
-        put_in_place().and_then(|()| self.finish(&effects)).map_err(|error| {
+        self.commit_with(|_| Ok((change, ())))
+    }
+
+    /// `prepare` runs in the transaction that records the intent, so the rows it writes are part of the change.
+    pub fn commit_with<T>(&self, prepare: impl FnOnce(&Db) -> Result<(Change, T)>) -> Result<T> {
+        let (staged, effects, value) = self.store.write(|db| {
+            let (Change { files, effects }, value) = prepare(db)?;
+            let staged = files.iter().map(|file| self.stage(file)).collect::<Result<Vec<_>>>()?;
+            db.insert_intent(
+                &self.id,
+                &Intent { files, effects: serde_json::to_string(&effects).map_err(Error::internal)? },
+            )?;
+            Ok((staged, effects, value))
+        })?;
+        let placed = staged.into_iter().try_for_each(|file| self.put_in_place(file));
+        placed.and_then(|()| self.finish(&effects)).map_err(|error| {
             error.code.error("the change is recorded but could not be finished; it will be once the disk allows")
-        })
+        })?;
+        Ok(value)
     }
 
     /// What another program wrote in the meantime wins. If it did so before any file was replaced, the change is
@@ -109,7 +138,7 @@ impl Locked<'_> {
             return self.finish(&[]);
         }
         for (file, _) in files.iter().zip(progress).filter(|(_, progress)| *progress == Progress::Waiting) {
-            self.stage(file)?.put_in_place()?;
+            self.put_in_place(self.stage(file)?)?;
         }
         self.finish(&serde_json::from_str::<Vec<Effect>>(&effects).map_err(Error::internal)?)?;
         tracing::info!("completed an interrupted change to the workspace");
@@ -120,6 +149,10 @@ impl Locked<'_> {
         let path = WorkspacePath::parse(&file.path)?;
         self.check_revision(&path, file.expected_revision.as_deref())?;
         self.root.stage(&path, &file.content)
+    }
+
+    fn put_in_place(&self, staged: Staged) -> Result<()> {
+        staged.put_in_place().inspect(|()| self.announce(&staged.path))
     }
 
     fn progress(&self, file: &IntentFile) -> Result<Progress> {

@@ -13,21 +13,28 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 use tavernd::api::{self, WorkspaceWarning};
+use tokio::sync::broadcast;
 
 pub use self::file::{FileKind, Loaded, check_size};
 pub use self::journal::{Change, Effect};
 pub use self::path::WorkspacePath;
 pub use self::root::Root;
 use super::operation::Operation;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::ids;
-use crate::store::{BoundWorkspace, Store};
+use crate::store::{BoundWorkspace, Db, PlaythroughKey, Store};
+
+/// The workspace that is made when none is bound. It is stored as this relative path, so that the data directory can be
+/// moved, or restored somewhere else.
+const OWN_ROOT: &str = "workspace";
+const BACKLOG: usize = 256;
 
 /// Clones share the lock.
 #[derive(Clone)]
 pub struct Workspace {
     store: Store,
     turn: Arc<Mutex<()>>,
+    changes: broadcast::Sender<WorkspacePath>,
 }
 
 /// The workspace while nothing else in this server changes it.
@@ -35,13 +42,26 @@ pub struct Locked<'a> {
     pub root: Root,
     id: String,
     pub store: &'a Store,
+    changes: &'a broadcast::Sender<WorkspacePath>,
     _turn: MutexGuard<'a, ()>,
+}
+
+impl Locked<'_> {
+    pub fn key(&self, playthrough_id: &str) -> PlaythroughKey {
+        PlaythroughKey { workspace_id: self.id.clone(), playthrough_id: playthrough_id.to_owned() }
+    }
+
+    /// Tells those who watch a file that it, or the playthrough it describes, has changed.
+    pub fn announce(&self, path: &WorkspacePath) {
+        // Sending fails only when nobody is watching.
+        self.changes.send(path.clone()).ok();
+    }
 }
 
 impl Workspace {
     /// Completes a change that a crash interrupted. If that cannot be done now, the next [`Self::lock`] tries again.
     pub fn open(store: Store) -> Self {
-        let workspace = Self { store, turn: Arc::default() };
+        let workspace = Self { store, turn: Arc::default(), changes: broadcast::Sender::new(BACKLOG) };
         if let Err(error) = workspace.lock_if_bound() {
             tracing::warn!("an interrupted change to the workspace is still unfinished: {error}");
         }
@@ -60,7 +80,7 @@ impl Workspace {
     pub fn lock(&self) -> Result<Locked<'_>> {
         let turn = self.turn.lock();
         let (id, root) = self.open_root()?;
-        let locked = Locked { root, id, store: &self.store, _turn: turn };
+        let locked = Locked { root, id, store: &self.store, changes: &self.changes, _turn: turn };
         locked.complete_leftover()?;
         Ok(locked)
     }
@@ -73,28 +93,59 @@ impl Workspace {
         }
     }
 
+    /// Makes a workspace in the data directory if none has been bound. One that is only away is never replaced.
+    pub fn lock_or_create(&self) -> Result<Locked<'_>> {
+        self.store.write(|db| {
+            if db.bound_workspace()?.is_none() {
+                std::fs::create_dir_all(self.resolve(OWN_ROOT)).map_err(Error::internal)?;
+                db.bind_workspace(OWN_ROOT, &ids::uuid())?;
+            }
+            Ok(())
+        })?;
+        self.lock()
+    }
+
+    /// The files that this server replaces from now on.
+    pub fn changes(&self) -> broadcast::Receiver<WorkspacePath> {
+        self.changes.subscribe()
+    }
+
     pub fn describe(&self) -> Result<api::Workspace> {
-        Ok(describe(self.store.read(|db| db.bound_workspace())?, false))
+        Ok(describe(self.store.read(|db| self.bound(db))?, false))
     }
 
     pub fn bind(&self, path: &str) -> Result<api::Workspace> {
         Operation::run("workspace.bind", "PUT", |operation| {
-            let root = real_directory(path)?;
+            let mut root = real_directory(path)?;
+            if Path::new(&root) == self.resolve(OWN_ROOT) {
+                OWN_ROOT.clone_into(&mut root);
+            }
             operation.stage("request.validated");
             let _turn = self.turn.lock();
             operation.step("mutation.begin", "mutation.committed", || {
                 self.store.write(|db| {
                     let changed = db.bound_workspace()?.is_none_or(|bound| bound.root != root);
                     db.bind_workspace(&root, &ids::uuid())?;
-                    Ok(describe(db.bound_workspace()?, changed))
+                    Ok(describe(self.bound(db)?, changed))
                 })
             })
         })
     }
 
+    /// With its root as an absolute path.
+    fn bound(&self, db: &Db) -> Result<Option<BoundWorkspace>> {
+        let resolve =
+            |bound: BoundWorkspace| BoundWorkspace { root: self.resolve(&bound.root).display().to_string(), ..bound };
+        Ok(db.bound_workspace()?.map(resolve))
+    }
+
+    fn resolve(&self, root: &str) -> PathBuf {
+        self.store.directory().join(root)
+    }
+
     fn open_root(&self) -> Result<(String, Root)> {
         let unbound = |message| Code::PlayWorkspaceUnbound.error(message);
-        let bound = self.store.read(|db| db.bound_workspace())?.ok_or_else(|| {
+        let bound = self.store.read(|db| self.bound(db))?.ok_or_else(|| {
             unbound("no workspace is bound; name a directory in BindWorkspace (PUT /pmp-dsh-tavern/api/v2/workspace)")
         })?;
         let root = Root::open(Path::new(&bound.root))
@@ -137,3 +188,6 @@ fn describe(bound: Option<BoundWorkspace>, first_selection: bool) -> api::Worksp
 fn is_on_system_disk(root: &str) -> bool {
     root == "/" || ["/usr", "/System", r"C:\", r"\\?\C:\"].iter().any(|system| root.starts_with(system))
 }
+
+#[cfg(test)]
+mod tests;

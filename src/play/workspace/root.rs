@@ -4,7 +4,7 @@
 //! A file is replaced in one step and is on disk afterwards: a reader or a crash finds the old content or the new.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, Metadata, OpenOptions};
 use icu_collator::Collator;
@@ -54,6 +54,20 @@ impl Root {
     /// Creates the file's parents and writes `content` beside it. Whatever needs room on the disk happens here.
     pub fn stage(&self, path: &WorkspacePath, content: &str) -> Result<Staged> {
         self.write_beside(path, content).map_err(|obstacle| obstacle.error(path.as_str(), Access::Write))
+    }
+
+    /// Removes a file, and its directory if that leaves it empty. It is fine if there is no such file.
+    pub fn remove(&self, path: &WorkspacePath) -> Result<()> {
+        let removed = self.descend(path.parents()).and_then(|parent| Ok(parent.remove_file(path.file_name())?));
+        match removed {
+            Ok(()) => {
+                // This fails when there is anything else in it, which then stays.
+                self.0.remove_dir(path.parents().collect::<PathBuf>()).ok();
+                Ok(())
+            }
+            Err(Obstacle::Io(error)) if error.kind() == ErrorKind::NotFound => Ok(()),
+            Err(obstacle) => Err(obstacle.error(path.as_str(), Access::Write)),
+        }
     }
 
     fn entries(&self, path: Option<&WorkspacePath>) -> Result<Vec<WorkspaceEntry>, Obstacle> {
@@ -122,11 +136,11 @@ impl Root {
 /// New content that is on disk but not yet in place. Dropping it leaves the file as it was.
 pub struct Staged {
     directory: Dir,
-    path: WorkspacePath,
+    pub path: WorkspacePath,
 }
 
 impl Staged {
-    pub fn put_in_place(self) -> Result<()> {
+    pub fn put_in_place(&self) -> Result<()> {
         self.directory
             .rename(self.path.staged_name(), &self.directory, self.path.file_name())
             .and_then(|()| sync(&self.directory))
