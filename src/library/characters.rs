@@ -1,12 +1,167 @@
-//! Character cards.
+//! Character cards, with their pictures and assets.
 
-use tavernd::api::CharacterSummary;
+use tavernd::api::{
+    self, Attachment, Character, CharacterCompatibility, CharacterEdit, CharacterSummary, MissingCharacter,
+    RegexScript, SearchCharactersRequest,
+};
 
-use crate::error::Result;
-use crate::store::{Db, Kind};
+use super::documents::{attachment, json_attachment, new_identity};
+use super::{character_order, names, scripts, search, selection, tombstones};
+use crate::error::{Code, Result};
+use crate::formats::{self, Asset, Card, CardFile, Document};
+use crate::ids;
+use crate::store::{Db, Kind, Stored};
 
 const KIND: Kind = Kind::Character;
 
+impl Stored<Card> {
+    pub fn view(&self) -> Character {
+        self.document.view(&self.identity, is_macro)
+    }
+
+    /// The scripts as they are to be run.
+    pub fn scripts(&self) -> Vec<RegexScript> {
+        scripts::in_force(self.document.scripts(), &self.display_only)
+    }
+}
+
 pub fn summary(db: &Db, id: &str) -> Result<CharacterSummary> {
     KIND.summary(db, id)
+}
+
+pub fn load(db: &Db, id: &str) -> Result<Stored<Card>> {
+    KIND.load(db, id)
+}
+
+/// One page of the matching cards, and how many match.
+pub fn search(db: &Db, request: SearchCharactersRequest) -> Result<(Vec<CharacterSummary>, u32)> {
+    let mode = if request.sort.is_some() { request.sort() } else { character_order::mode(db)? };
+    let mut cards = character_order::list(db, mode)?;
+    let wanted = names::fold(&request.tag);
+    if !wanted.is_empty() {
+        cards.retain(|card| card.tags.iter().any(|tag| names::fold(tag) == wanted));
+    }
+    search::page(cards, request.search, |card| (&card.name, &card.tags))
+}
+
+/// Reads an upload. It needs no transaction, so a large file holds up nobody.
+pub fn read(content: &[u8], file_name: &str) -> Result<CardFile> {
+    KIND.check_size(content.len())?;
+    CardFile::read(content, file_name).map_err(|error| KIND.refusal(error))
+}
+
+pub fn create(db: &Db, name: &str) -> Result<CharacterSummary> {
+    Ok(add(db, CardFile { card: Card::blank(name), picture: None, assets: Vec::new() })?.0)
+}
+
+/// Stores a card under a new id.
+pub fn add(db: &Db, file: CardFile) -> Result<(CharacterSummary, CharacterCompatibility)> {
+    put(db, &Stored::new(new_identity(ids::uuid()), file.card), file.picture.as_deref(), &file.assets)
+}
+
+/// Stores a card under its id, in place of any that has it.
+pub fn put(
+    db: &Db,
+    card: &Stored<Card>,
+    picture: Option<&[u8]>,
+    assets: &[Asset],
+) -> Result<(CharacterSummary, CharacterCompatibility)> {
+    let saved = save(db, card, picture.is_some())?;
+    db.put_card_files(&card.identity.id, picture, assets)?;
+    Ok(saved)
+}
+
+pub fn update(db: &Db, id: &str, edit: &CharacterEdit) -> Result<Stored<Card>> {
+    change(db, id, |card| {
+        card.document.edit(edit);
+        Ok(())
+    })
+}
+
+pub fn set_book(db: &Db, id: &str, book: &api::Json) -> Result<Stored<Card>> {
+    let refusal = |error: formats::Error| match error {
+        formats::Error::TooDeep(_) => Code::WorldBookDepthLimit.error(error.to_string()),
+        formats::Error::TooManyEntries => Code::WorldBookEntryLimit.error(error.to_string()),
+        formats::Error::TooLarge(message) => Code::CharacterWorldBookTooLarge.error(message),
+        formats::Error::Invalid(message) => KIND.invalid(message),
+    };
+    change(db, id, |card| card.document.set_book(book).map_err(refusal))
+}
+
+pub fn set_scripts(db: &Db, id: &str, new: &[api::Json], as_imported: bool) -> Result<Stored<Card>> {
+    change(db, id, |card| {
+        let before = card.scripts();
+        card.document.set_scripts(new).map_err(|error| KIND.refusal(error))?;
+        card.display_only =
+            if as_imported { Vec::new() } else { scripts::display_only(&before, &card.document.scripts()) };
+        Ok(())
+    })
+}
+
+pub fn delete(db: &Db, id: &str) -> Result<()> {
+    let CharacterSummary { name, sha256, .. } = summary(db, id)?;
+    tombstones::put(db, &MissingCharacter { id: id.to_owned(), name, sha256 })?;
+    super::remove(db, KIND, id)
+}
+
+pub fn picture(db: &Db, id: &str) -> Result<Attachment> {
+    KIND.require(db, id)?;
+    let picture = db.card_picture(id)?.ok_or_else(|| Code::NotFound.error("this card has no picture"))?;
+    Ok(attachment("", formats::picture_type(&picture), picture))
+}
+
+pub fn export_json(db: &Db, id: &str) -> Result<Attachment> {
+    let card = load(db, id)?.document;
+    Ok(json_attachment(&format!("{}.json", card.name()), card.json()))
+}
+
+pub fn export_png(db: &Db, id: &str) -> Result<Attachment> {
+    let card = load(db, id)?.document;
+    Ok(attachment(&format!("{}.png", card.name()), "image/png", card.to_png(db.card_picture(id)?.as_deref())))
+}
+
+pub fn export_charx(db: &Db, id: &str) -> Result<Attachment> {
+    let card = load(db, id)?.document;
+    let archive = card.to_charx(db.card_picture(id)?.as_deref(), &db.card_assets(id)?);
+    Ok(attachment(&format!("{}.charx", card.name()), "application/zip", archive.map_err(|error| KIND.refusal(error))?))
+}
+
+fn change(db: &Db, id: &str, change: impl FnOnce(&mut Stored<Card>) -> Result<()>) -> Result<Stored<Card>> {
+    let before = summary(db, id)?;
+    let card = KIND.changed(db, id, change)?;
+    let (after, _) = save(db, &card, before.has_picture)?;
+    if after.alternate_greeting_count < before.alternate_greeting_count {
+        selection::forget_lost_greetings(db, &after)?;
+    }
+    Ok(card)
+}
+
+fn save(db: &Db, stored: &Stored<Card>, has_picture: bool) -> Result<(CharacterSummary, CharacterCompatibility)> {
+    let Stored { identity, document: card, .. } = stored;
+    let (fields, compatibility) = (card.fields(), card.compatibility(is_macro));
+    let summary = CharacterSummary {
+        id: identity.id.clone(),
+        name: card.name(),
+        created_at: identity.created_at.clone(),
+        updated_at: identity.updated_at.clone(),
+        source_format: card.format().into(),
+        source_container: card.notes.container().into(),
+        spec_version: card.spec_version(),
+        file_name: card.notes.file_name.clone(),
+        byte_length: card.notes.byte_length,
+        sha256: card.notes.sha256.clone(),
+        tags: fields.tags,
+        alternate_greeting_count: fields.alternate_greetings.len() as u32,
+        has_embedded_character_book: card.has_book(),
+        warning_count: compatibility.warnings.len() as u32,
+        unsupported_feature_count: compatibility.unsupported_features.len() as u32,
+        has_picture,
+    };
+    KIND.save(db, stored, &summary.name, &summary)?;
+    Ok((summary, compatibility))
+}
+
+fn is_macro(name: &str) -> bool {
+    let known = "char user original description personality scenario mesexamples lastusermessage lastcharmessage trim setvar getvar random roll";
+    known.split(' ').any(|known| known == name)
 }

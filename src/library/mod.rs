@@ -2,23 +2,29 @@
 //!
 //! The library knows sessions only by their ids, and nothing of the workspace.
 
+pub mod character_order;
 pub mod characters;
 pub mod connections;
+mod documents;
 pub mod globals;
 mod kind;
 pub mod links;
 mod names;
 pub mod presets;
 pub mod rp;
+pub mod scripts;
+pub mod search;
 pub mod selection;
 pub mod session_templates;
 pub mod settings;
 pub mod tombstones;
 pub mod users;
+pub mod world_books;
 
+pub use self::documents::new_identity;
 use crate::error::Result;
 use crate::store::Db;
-pub use crate::store::{Kind, Stamp};
+pub use crate::store::{Kind, Stamp, Stored};
 
 /// The current state of a card, preset or book, without reading its document.
 pub fn stamp(db: &Db, kind: Kind, id: &str) -> Result<Option<Stamp>> {

@@ -23,7 +23,38 @@ pub fn compare(a: &str, b: &str) -> Ordering {
     COLLATOR.compare(a, b)
 }
 
+/// Sorts as [`compare`] does, then by id. Each name is collated once, which in a long list is several times faster.
+pub fn sort<T>(items: &mut [T], name_and_id: fn(&T) -> (&String, &String)) {
+    items.sort_by_cached_key(|item| {
+        let (name, id) = name_and_id(item);
+        let mut key = Vec::with_capacity(3 * name.len() + id.len());
+        let Ok(()) = COLLATOR.write_sort_key_to(name, &mut key);
+        // No collation key has a zero in it, so a name that is the start of another still comes first.
+        key.push(0);
+        key.extend(id.as_bytes());
+        key
+    });
+}
+
 /// The form in which two names count as the same.
 pub fn fold(name: &str) -> String {
     text::trim(name).to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn sorting_by_key_agrees_with_comparing(mut items in prop::collection::vec(("[aAé0-2 _阿波张😀]{0,5}", "[a-c]{1,2}"), 0..20)) {
+            sort(&mut items, |(name, id)| (name, id));
+            prop_assert!(items.is_sorted_by(|a, b| compare(&a.0, &b.0).then_with(|| a.1.cmp(&b.1)).is_le()));
+        }
+    }
 }

@@ -13,7 +13,7 @@ const MAX_DESCRIPTION: usize = 100_000;
 
 pub fn list(db: &Db) -> Result<Vec<User>> {
     let mut users: Vec<User> = db.summaries(KIND)?;
-    users.sort_by(|a, b| names::compare(&a.name, &b.name).then_with(|| a.id.cmp(&b.id)));
+    names::sort(&mut users, |user| (&user.name, &user.id));
     Ok(users)
 }
 

@@ -1,10 +1,14 @@
 //! The Resources service: a table of its methods. Each subject's module turns requests into library operations.
 
+mod characters;
+mod files;
 mod globals;
+mod presets;
 mod rp;
 mod session_templates;
 mod settings;
 mod users;
+mod world_books;
 
 use futures_util::future::BoxFuture;
 use tavernd::api::resources_server::Resources;
@@ -30,6 +34,69 @@ macro_rules! methods {
 #[tonic::async_trait]
 impl Resources for Rpc {
     methods! {
+        // Character cards
+        list_characters(ListCharactersRequest) -> ListCharactersResponse = read characters::list;
+        search_characters(SearchCharactersRequest) -> SearchCharactersResponse = read characters::search;
+        create_character(CreateCharacterRequest) -> CreateCharacterResponse = write characters::create;
+        import_character(ImportCharacterRequest) -> ImportCharacterResponse = run characters::import;
+        get_character(GetCharacterRequest) -> GetCharacterResponse = read characters::get;
+        update_character(UpdateCharacterRequest) -> UpdateCharacterResponse = write characters::update;
+        delete_character(DeleteCharacterRequest) -> DeleteCharacterResponse = write characters::delete;
+        export_character_json(ExportCharacterJsonRequest) -> ExportCharacterJsonResponse = read characters::export_json;
+        export_character_png(ExportCharacterPngRequest) -> ExportCharacterPngResponse = read characters::export_png;
+        export_character_charx(ExportCharacterCharxRequest) -> ExportCharacterCharxResponse =
+            read characters::export_charx;
+        get_character_picture(GetCharacterPictureRequest) -> GetCharacterPictureResponse = read characters::picture;
+        set_character_book(SetCharacterBookRequest) -> SetCharacterBookResponse = write characters::set_book;
+        get_character_regex_scripts(GetCharacterRegexScriptsRequest) -> GetCharacterRegexScriptsResponse =
+            read characters::regex_scripts;
+        set_character_regex_scripts(SetCharacterRegexScriptsRequest) -> SetCharacterRegexScriptsResponse =
+            write characters::set_regex_scripts;
+        get_character_world_books(GetCharacterWorldBooksRequest) -> GetCharacterWorldBooksResponse =
+            read characters::books;
+        set_character_world_books(SetCharacterWorldBooksRequest) -> SetCharacterWorldBooksResponse =
+            write characters::set_books;
+        set_character_order(SetCharacterOrderRequest) -> SetCharacterOrderResponse = write characters::set_order;
+        relink_character(RelinkCharacterRequest) -> RelinkCharacterResponse = run characters::relink;
+        get_character_selection(GetCharacterSelectionRequest) -> GetCharacterSelectionResponse =
+            read characters::selection;
+        select_character(SelectCharacterRequest) -> SelectCharacterResponse = run characters::select;
+
+        // Presets
+        list_presets(ListPresetsRequest) -> ListPresetsResponse = read presets::list;
+        search_presets(SearchPresetsRequest) -> SearchPresetsResponse = read presets::search;
+        create_preset(CreatePresetRequest) -> CreatePresetResponse = write presets::create;
+        import_preset(ImportPresetRequest) -> ImportPresetResponse = run presets::import;
+        get_preset(GetPresetRequest) -> GetPresetResponse = read presets::get;
+        update_preset(UpdatePresetRequest) -> UpdatePresetResponse = write presets::update;
+        switch_preset_prompts(SwitchPresetPromptsRequest) -> SwitchPresetPromptsResponse =
+            write presets::switch_prompts;
+        delete_preset(DeletePresetRequest) -> DeletePresetResponse = write presets::delete;
+        export_preset(ExportPresetRequest) -> ExportPresetResponse = read presets::export;
+        get_preset_regex_scripts(GetPresetRegexScriptsRequest) -> GetPresetRegexScriptsResponse =
+            read presets::regex_scripts;
+        set_preset_regex_scripts(SetPresetRegexScriptsRequest) -> SetPresetRegexScriptsResponse =
+            write presets::set_regex_scripts;
+        get_preset_world_books(GetPresetWorldBooksRequest) -> GetPresetWorldBooksResponse = read presets::books;
+        set_preset_world_books(SetPresetWorldBooksRequest) -> SetPresetWorldBooksResponse = write presets::set_books;
+        select_preset(SelectPresetRequest) -> SelectPresetResponse = write presets::select;
+
+        // World books
+        list_world_books(ListWorldBooksRequest) -> ListWorldBooksResponse = read world_books::list;
+        search_world_books(SearchWorldBooksRequest) -> SearchWorldBooksResponse = read world_books::search;
+        create_world_book(CreateWorldBookRequest) -> CreateWorldBookResponse = write world_books::create;
+        import_world_book(ImportWorldBookRequest) -> ImportWorldBookResponse = run world_books::import;
+        get_world_book(GetWorldBookRequest) -> GetWorldBookResponse = read world_books::get;
+        update_world_book(UpdateWorldBookRequest) -> UpdateWorldBookResponse = write world_books::update;
+        delete_world_book(DeleteWorldBookRequest) -> DeleteWorldBookResponse = write world_books::delete;
+        export_world_book(ExportWorldBookRequest) -> ExportWorldBookResponse = read world_books::export;
+        get_world_book_selection(GetWorldBookSelectionRequest) -> GetWorldBookSelectionResponse =
+            read world_books::selection;
+        select_world_books(SelectWorldBooksRequest) -> SelectWorldBooksResponse = write world_books::select;
+
+        // Any file
+        import_file(ImportFileRequest) -> ImportFileResponse = run files::import;
+
         // Users
         list_users(ListUsersRequest) -> ListUsersResponse = read users::list;
         create_user(CreateUserRequest) -> CreateUserResponse = write users::create;

@@ -1,7 +1,12 @@
 //! The large parts of cards, presets and books. Each belongs to a resource, which must be stored first.
 
-use super::{Db, Kind};
+use prost::Message;
+use tavernd::api::TextList;
+
+use super::{Db, Kind, Proto};
 use crate::error::Result;
+use crate::formats::{Asset, Document, Identity};
+use crate::ids;
 
 /// Identifies one state of a card, preset or book, without its document.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -9,8 +14,16 @@ pub struct Stamp {
     pub id: String,
     pub name: String,
     pub updated_at: String,
-    /// Equal revisions mean equal prompts, so a compiled form may be cached under it.
+    /// New with every write and never reused, so a compiled form may be cached under it.
     pub revision: String,
+}
+
+/// A card, preset or book, with what the library knows about it.
+pub struct Stored<T> {
+    pub identity: Identity,
+    pub document: T,
+    /// The fingerprints of the regex scripts that change only the display, although their JSON does not say so.
+    pub display_only: Vec<String>,
 }
 
 impl Db<'_> {
@@ -22,17 +35,25 @@ impl Db<'_> {
         })
     }
 
-    /// The notes, and the JSON.
-    pub fn document(&self, kind: Kind, id: &str) -> Result<Option<(String, String)>> {
-        let sql =
-            "SELECT notes, json FROM resources JOIN resource_documents ON resource = key WHERE kind = ? AND id = ?";
-        self.one(sql, (kind, id), |row| Ok((row.get(0)?, row.get(1)?)))
+    pub fn document<T: Document>(&self, kind: Kind, id: &str) -> Result<Option<Stored<T>>> {
+        let sql = "SELECT created_at, updated_at, display_only, notes, json
+                   FROM resources JOIN resource_documents ON resource = key WHERE kind = ? AND id = ?";
+        self.one(sql, (kind, id), |row| {
+            Ok(Stored {
+                identity: Identity { id: id.to_owned(), created_at: row.get(0)?, updated_at: row.get(1)? },
+                display_only: row.get::<_, Proto<TextList>>(2)?.0.items,
+                document: T::restore(row.get(4)?, row.get::<_, Proto<_>>(3)?.0),
+            })
+        })
     }
 
-    pub fn put_document(&self, kind: Kind, stamp: &Stamp, notes: &str, json: &str) -> Result<()> {
+    pub fn put_document<T: Document>(&self, kind: Kind, stored: &Stored<T>) -> Result<()> {
+        let Stored { identity: Identity { id, created_at, updated_at }, document, display_only } = stored;
+        let display_only = TextList { items: display_only.clone() }.encode_to_vec();
+        let (notes, json) = (document.notes().encode_to_vec(), document.json().as_str());
         let sql = "INSERT OR REPLACE INTO resource_documents
-                   SELECT key, ?, ?, ?, ? FROM resources WHERE kind = ? AND id = ?";
-        self.run(sql, (&stamp.revision, &stamp.updated_at, notes, json, kind, &stamp.id)).map(drop)
+                   SELECT key, ?, ?, ?, ?, ?, ? FROM resources WHERE kind = ? AND id = ?";
+        self.run(sql, (ids::uuid(), created_at, updated_at, display_only, notes, json, kind, id)).map(drop)
     }
 
     pub fn card_picture(&self, id: &str) -> Result<Option<Vec<u8>>> {
@@ -40,14 +61,14 @@ impl Db<'_> {
         self.one(sql, (Kind::Character, id), |row| row.get(0))
     }
 
-    pub fn card_assets(&self, id: &str) -> Result<Vec<(String, Vec<u8>)>> {
+    pub fn card_assets(&self, id: &str) -> Result<Vec<Asset>> {
         let sql = "SELECT card_assets.name, content FROM resources JOIN card_assets ON card = key
                    WHERE kind = ? AND id = ? ORDER BY position";
-        self.all(sql, (Kind::Character, id), |row| Ok((row.get(0)?, row.get(1)?)))
+        self.all(sql, (Kind::Character, id), |row| Ok(Asset { name: row.get(0)?, content: row.get(1)? }))
     }
 
     /// Replaces all the files of a card.
-    pub fn put_card_files(&self, id: &str, picture: Option<&[u8]>, assets: &[(String, Vec<u8>)]) -> Result<()> {
+    pub fn put_card_files(&self, id: &str, picture: Option<&[u8]>, assets: &[Asset]) -> Result<()> {
         let card = self.resource_key(Kind::Character, id)?;
         self.run("DELETE FROM card_pictures WHERE card = ?", [card])?;
         self.run("DELETE FROM card_assets WHERE card = ?", [card])?;
@@ -55,7 +76,7 @@ impl Db<'_> {
             self.run("INSERT INTO card_pictures VALUES (?, ?)", (card, picture))?;
         }
         for (position, asset) in (0u32..).zip(assets) {
-            self.run("INSERT INTO card_assets VALUES (?, ?, ?, ?)", (card, position, &asset.0, &asset.1))?;
+            self.run("INSERT INTO card_assets VALUES (?, ?, ?, ?)", (card, position, &asset.name, &asset.content))?;
         }
         Ok(())
     }

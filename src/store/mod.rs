@@ -27,7 +27,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior};
 
 pub use self::bodies::Hash;
 pub use self::connections::remove_api_keys;
-pub use self::documents::Stamp;
+pub use self::documents::{Stamp, Stored};
 pub use self::events::{Event, EventData, Foreign, Logged, Prompt, Run, State};
 pub use self::playthroughs::{AwaitedReply, PlaythroughKey};
 pub use self::queue::Receipt;

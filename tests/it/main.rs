@@ -3,6 +3,7 @@
 mod assembly;
 mod contract;
 mod inputs;
+mod library;
 mod server;
 mod support;
 mod workspace;

@@ -11,11 +11,13 @@ CREATE INDEX resources_by_kind ON resources (kind);
 
 -- The JSON of a card, preset or book. It comes last, so that reading the other columns never touches its pages.
 CREATE TABLE resource_documents (
-    resource   INTEGER PRIMARY KEY REFERENCES resources ON DELETE CASCADE,
-    revision   TEXT NOT NULL,
-    updated_at TEXT NOT NULL,
-    notes      TEXT NOT NULL, -- JSON: what tavernd knows about the document and must not write into it
-    json       TEXT NOT NULL
+    resource     INTEGER PRIMARY KEY REFERENCES resources ON DELETE CASCADE,
+    revision     TEXT NOT NULL,
+    created_at   TEXT NOT NULL,
+    updated_at   TEXT NOT NULL,
+    display_only BLOB NOT NULL, -- a TextList of regex scripts' fingerprints
+    notes        BLOB NOT NULL, -- the kind's message for what must not be written into the JSON
+    json         TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE card_pictures (

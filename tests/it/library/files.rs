@@ -1,0 +1,105 @@
+//! Files going in and coming out.
+
+use std::collections::BTreeMap;
+use std::io::{Cursor, Read};
+
+use serde_json::json;
+
+use super::card;
+use crate::support::{Reply, Server, cases, png};
+
+async fn import(server: &Server, name: &str) -> Reply {
+    let path = format!("/tavernd/v1/library/import?filename={name}");
+    server.upload(&path, "application/octet-stream", cases::bytes(&format!("inputs/{name}"))).await
+}
+
+/// The files of an archive, but for the card.
+fn assets(archive: &[u8]) -> BTreeMap<String, Vec<u8>> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(archive)).unwrap();
+    let mut files = BTreeMap::new();
+    for index in 0..archive.len() {
+        let mut file = archive.by_index(index).unwrap();
+        let content = files.entry(String::from_utf8(file.name_raw().to_vec()).unwrap()).or_default();
+        file.read_to_end(content).unwrap();
+    }
+    files.remove("card.json").unwrap();
+    files
+}
+
+#[tokio::test]
+async fn any_file_is_imported_as_what_it_is() {
+    let server = Server::start().await;
+    for (name, member) in [
+        ("card-v1.png", "character"),
+        ("card.charx", "character"),
+        ("book-is-preset.json", "preset"),
+        ("card-is-world-book.json", "worldBook"),
+    ] {
+        assert!(import(&server, name).await.ok()[member]["id"].is_string(), "{name}");
+    }
+    for name in ["card-greetings-string.json", "book-numbers-as-strings.json"] {
+        assert!(import(&server, name).await.ok()["warnings"][0]["message"].is_string(), "{name}");
+    }
+}
+
+#[tokio::test]
+async fn any_other_file_is_refused_and_stores_nothing() {
+    let server = Server::start().await;
+    assert!(import(&server, "chat-basic.jsonl").await.refused(400, "INVALID_REQUEST").contains("chat"));
+    for name in ["card-html-page.png", "card-no-chunk.png", "book-truncated.json", "preset-text-completion.json"] {
+        assert_eq!(import(&server, name).await.status, 400, "{name}");
+    }
+    for list in ["characters", "presets", "world-books"] {
+        assert_eq!(server.get(&format!("/tavernd/v1/{list}")).await.ok()["total"], 0);
+    }
+}
+
+#[tokio::test]
+async fn a_picture_is_served_without_the_card_in_it() {
+    let server = Server::start().await;
+    let id = import(&server, "card-v1.png").await.string("/character/id");
+    server.patch(&format!("/v1/characters/{id}"), json!({ "name": "Renamed" })).await.ok();
+    assert_eq!(server.get("/v1/characters").await.ok()["characters"][0]["hasPicture"], true);
+
+    let picture = server.get(&format!("/tavernd/v1/characters/{id}/picture")).await.success();
+    assert_eq!((picture.header("content-type"), picture.header("content-disposition")), (Some("image/png"), None));
+    let kinds: Vec<_> = png::chunks(&picture.bytes).iter().map(|chunk| chunk.kind).collect();
+    assert!(kinds.contains(&"IDAT") && !kinds.contains(&"tEXt"), "{kinds:?}");
+
+    let plain = server.import_card(card(json!({ "name": "Odo" }))).await;
+    server.get(&format!("/tavernd/v1/characters/{plain}/picture")).await.refused(404, "NOT_FOUND");
+}
+
+#[tokio::test]
+async fn a_charx_export_has_the_edits_and_every_asset() {
+    let mut server = Server::start().await;
+    let id = import(&server, "card.charx").await.string("/character/id");
+    server.patch(&format!("/v1/characters/{id}"), json!({ "name": "Renamed" })).await.ok();
+    server.restart().await;
+
+    let exported = server.get(&format!("/tavernd/v1/characters/{id}/charx")).await.success().bytes;
+    let original = assets(&cases::bytes("inputs/card.charx"));
+    assert!(!original.is_empty());
+    assert_eq!(assets(&exported), original);
+    let again = server.upload("/v1/characters/import", "application/octet-stream", exported).await;
+    assert_eq!(again.string("/character/name"), "Renamed");
+}
+
+#[tokio::test]
+async fn a_name_never_makes_a_download_a_path() {
+    let server = Server::start().await;
+    let id = server.import_card(card(json!({ "name": "../Odo:\r\nA?" }))).await;
+    let export = server.get(&format!("/v1/characters/{id}/json")).await.success();
+    assert_eq!(export.header("content-disposition"), Some("attachment; filename*=UTF-8''.._Odo___A_.json"));
+}
+
+#[tokio::test]
+async fn a_preset_or_book_past_the_limit_is_refused_by_name() {
+    let server = Server::start().await;
+    let padding = "x".repeat(32 << 20);
+    for file in [json!({ "prompts": [], "padding": padding }), json!({ "entries": {}, "padding": padding })] {
+        let reply = server.post("/tavernd/v1/library/import", file).await;
+        assert_eq!(reply.status, 413);
+        assert!(reply.error_message().contains("32 MiB"));
+    }
+}
