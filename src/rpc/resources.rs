@@ -1,6 +1,7 @@
 //! The Resources service: a table of its methods. Each subject's module turns requests into library operations.
 
 mod characters;
+mod connections;
 mod files;
 mod globals;
 mod presets;
@@ -156,5 +157,26 @@ impl Resources for Rpc {
             write globals::set_regex_scripts;
         get_global_variables(GetGlobalVariablesRequest) -> GetGlobalVariablesResponse = read globals::variables;
         set_global_variables(SetGlobalVariablesRequest) -> SetGlobalVariablesResponse = write globals::set_variables;
+
+        // Connections to model services
+        list_model_services(ListModelServicesRequest) -> ListModelServicesResponse = run connections::services;
+        list_connections(ListConnectionsRequest) -> ListConnectionsResponse = run connections::list;
+        create_connection(CreateConnectionRequest) -> CreateConnectionResponse = run connections::create;
+        get_connection(GetConnectionRequest) -> GetConnectionResponse = run connections::get;
+        update_connection(UpdateConnectionRequest) -> UpdateConnectionResponse = run connections::update;
+        delete_connection(DeleteConnectionRequest) -> DeleteConnectionResponse = run connections::delete;
+        set_default_connection(SetDefaultConnectionRequest) -> SetDefaultConnectionResponse =
+            run connections::set_default;
+        get_session_connection(GetSessionConnectionRequest) -> GetSessionConnectionResponse =
+            run connections::selection;
+        select_connection(SelectConnectionRequest) -> SelectConnectionResponse = run connections::select;
+    }
+
+    async fn list_models(&self, request: Request<ListModelsRequest>) -> Reply<ListModelsResponse> {
+        connections::models(self, request).await
+    }
+
+    async fn test_connection(&self, request: Request<TestConnectionRequest>) -> Reply<TestConnectionResponse> {
+        connections::test(self, request).await
     }
 }
