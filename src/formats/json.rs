@@ -17,6 +17,8 @@ use crate::text;
 
 /// Far above any real file, and within what other programs' recursive parsers accept.
 const MAX_DEPTH: usize = 100;
+/// Bounds the memory that reading takes. No file of 32 MiB can hold so many, so only a card or a chat can pass it.
+const MAX_VALUES: usize = 1 << 24;
 
 /// One valid JSON value, with no white space between its tokens.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,7 +45,7 @@ impl Json {
             invalid(format!("{problem}: {error}"))
         })?;
         let json = Self(compact(text));
-        json.value().check_depth(MAX_DEPTH)?;
+        json.value().check_size(MAX_DEPTH)?;
         Ok(json)
     }
 
@@ -136,13 +138,18 @@ impl<'a> Value<'a> {
         path.iter().try_fold(self, |value, key| value.get(key))
     }
 
-    pub(super) fn check_depth(self, limit: usize) -> Result<()> {
-        let mut depth = 0;
+    /// Refuses nesting past `limit`, and more values than any file needs.
+    pub(super) fn check_size(self, limit: usize) -> Result<()> {
+        let (mut depth, mut values) = (0, 0);
         for (_, byte) in outside_strings(self.0) {
             match byte {
                 b'[' | b'{' if depth == limit => return Err(Error::TooDeep(limit)),
                 b'[' | b'{' => depth += 1,
                 b']' | b'}' => depth -= 1,
+                b',' if values == MAX_VALUES => {
+                    return Err(Error::TooLarge(format!("the JSON has more than {MAX_VALUES} values")));
+                }
+                b',' => values += 1,
                 _ => {}
             }
         }

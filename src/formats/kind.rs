@@ -14,13 +14,14 @@ pub enum FileKind {
 }
 
 /// Members that only a card has. `name` and `description` say little: nearly every kind of file has them.
-pub(super) const CARD_MEMBERS: [&str; 8] = [
+pub(super) const CARD_MEMBERS: [&str; 9] = [
     "first_mes",
     "mes_example",
     "personality",
     "char_name",
     "char_persona",
     "char_greeting",
+    "greeting",
     "sampleChat",
     "firstMessage",
 ];

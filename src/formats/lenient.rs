@@ -71,6 +71,10 @@ impl<'a> Fields<'a> {
         keys.iter().fold(absent, |found, key| found.or(|| self.get(key)))
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&str, Member<'_, 'a>)> {
+        self.members.iter().map(|(key, value)| (&**key, Member { owner: self, key, value: Some(*value), quiet: false }))
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.get(key).value().is_some()
     }

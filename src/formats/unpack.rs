@@ -30,10 +30,11 @@ impl Budget {
     pub fn unpack(&mut self, packed: impl Read, size: u64, what: &str) -> Result<Vec<u8>> {
         self.admit(size)?;
         let mut bytes = Vec::with_capacity(size as usize);
-        let mut capped = packed.take(self.limit - self.used + 1);
-        capped.read_to_end(&mut bytes).map_err(|error| invalid(format!("{what} is damaged: {error}")))?;
+        let read = packed.take(self.limit - self.used + 1).read_to_end(&mut bytes);
+        // Damaged data is charged too, or a file could repeat it without end.
         self.admit(bytes.len() as u64)?;
         self.used += bytes.len() as u64;
+        read.map_err(|error| invalid(format!("{what} is damaged: {error}")))?;
         Ok(bytes)
     }
 }

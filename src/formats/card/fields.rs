@@ -11,7 +11,7 @@ pub type Name = &'static [&'static str];
 
 const NAME: Name = &["name", "char_name"];
 const NICKNAME: Name = &["nickname"];
-const DESCRIPTION: Name = &["description", "char_persona", "desc"];
+const DESCRIPTION: Name = &["description", "char_persona", "desc", "context"];
 const PERSONALITY: Name = &["personality"];
 const SCENARIO: Name = &["scenario", "world_scenario"];
 const FIRST_MESSAGE: Name = &["first_mes", "char_greeting", "greeting", "firstMessage"];
@@ -44,9 +44,10 @@ impl<'a> Reader<'a> {
                     .is_some_and(|given| given.raw().trim_matches('"').starts_with(major))
         };
         let data = root.get("data").value().filter(|data| data.is_object());
+        let is_body = |data: Value| data.get(FIRST_MESSAGE[0]).is_some() || !root.has(NAME[0]) && !root.has(NAME[1]);
         let format = if says("chara_card_v3", '3') {
             CardFormat::V3
-        } else if says("chara_card_v2", '2') || data.is_some_and(|data| data.get("first_mes").is_some()) {
+        } else if says("chara_card_v2", '2') || data.is_some_and(is_body) {
             CardFormat::V2
         } else {
             CardFormat::V1
@@ -134,7 +135,11 @@ impl<'a> Reader<'a> {
                     persona.update("attributes", |attributes| attributes.set("text", Json::from_iter([value])));
                 }),
                 CREATOR_NOTES if self.is_agnai() => root.set("description", value),
-                CREATOR_NOTES if self.data.is_none() => name[..2].iter().for_each(|key| root.set(key, value)),
+                // SillyTavern reads only `creatorcomment` from a flat card, and other programs only `creator_notes`.
+                CREATOR_NOTES if self.data.is_none() => {
+                    name[..2].iter().for_each(|key| root.set(key, value));
+                    root.replace(name[2], value);
+                }
                 _ => {
                     let copies = name.iter().filter(|key| root.replace(key, value)).count();
                     if copies == 0 && self.data.is_none() {
@@ -166,11 +171,10 @@ impl<'a> Reader<'a> {
     }
 
     fn agnai_persona(&self) -> String {
-        let persona = self.root.get("persona").object();
-        let (raw, attributes) = (persona.get("attributes").raw_object(), persona.get("attributes").object());
-        let lines = raw.members().map(|(key, _)| match &*key {
-            "text" => attributes.get(&key).texts().join("\n"),
-            _ => format!("{key}: {}", attributes.get(&key).texts().join(", ")),
+        let attributes = self.root.get("persona").object().get("attributes").object();
+        let lines = attributes.iter().map(|(key, values)| match key {
+            "text" => values.texts().join("\n"),
+            _ => format!("{key}: {}", values.texts().join(", ")),
         });
         lines.collect::<Vec<_>>().join("\n")
     }

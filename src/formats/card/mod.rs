@@ -164,7 +164,7 @@ impl Card {
     /// Replaces the embedded book with one whose `entries` is an array of objects.
     pub fn set_book(&mut self, book: &api::Json) -> Result<()> {
         let book = Json::try_from(book)?;
-        book.value().check_depth(world_book::MAX_DEPTH)?;
+        book.value().check_size(world_book::MAX_DEPTH)?;
         let entries = book.value().get("entries").filter(|entries| entries.is_array());
         if !entries.is_some_and(|entries| entries.items().all(Value::is_object)) {
             return Err(invalid("characterBook must be an object whose entries is an array of objects"));

@@ -84,9 +84,10 @@ pub(super) fn read(preset: &Object, group: Option<&str>, report: &Report) -> Ord
 /// built-in prompts that are listed without a definition, and markers that are defined without being listed.
 pub(super) fn write(preset: &mut Object, items: &[OrderItem], defined: &HashSet<&str>) {
     let old = order_in(preset, None).items;
-    let was_listed = |identifier: &str| old.iter().any(|item| item.identifier == identifier);
-    let stays_implied =
-        |identifier: &str| IMPLIED.contains(&identifier) && defined.contains(identifier) && !was_listed(identifier);
+    let was_listed: HashSet<_> = old.iter().map(|item| item.identifier.as_str()).collect();
+    let stays_implied = |identifier: &str| {
+        IMPLIED.contains(&identifier) && defined.contains(identifier) && !was_listed.contains(identifier)
+    };
     let mut seen = HashSet::new();
     let listed = items.iter().filter(|item| item.enabled || !stays_implied(&item.identifier));
     let mut items: Vec<_> = listed.filter(|item| seen.insert(item.identifier.as_str())).collect();

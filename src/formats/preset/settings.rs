@@ -1,12 +1,15 @@
-//! A preset's sampler and layout settings. Its addresses, keys and headers are never read.
+//! A preset's sampler and layout settings. Its addresses, keys and headers are never used.
 
 use tavernd::api::preset_sampling_edit::{MaxTokensChange, ReasoningEffortChange, TemperatureChange};
 use tavernd::api::{self, ReasoningEffort};
 
 use super::EXTENSION;
-use crate::formats::{Fields, Json, Object, Report, Result, Value};
+use crate::formats::{Fields, Json, Object, Report, Result, Value, invalid};
 
 const MAX_STOPS: usize = 16;
+const MAX_ST_MEMBERS: usize = 256;
+/// What a shared preset could use to send requests, and their key, elsewhere.
+const CONNECTION: [&str; 4] = ["reverse_proxy", "proxy_password", "custom_url", "custom_include_headers"];
 /// The members that a view shows under `st`. The first four are also fields of their own.
 const SAMPLERS: [&str; 14] = [
     "temperature",
@@ -68,6 +71,10 @@ pub struct Settings {
 impl Settings {
     pub(super) fn read(preset: Value, report: &Report) -> Self {
         let preset = Fields::new(preset, "", report);
+        // Not `Member::warn`, which would quote a password.
+        for key in CONNECTION.iter().filter(|key| preset.get(key).value().is_some_and(|value| value.raw() != r#""""#)) {
+            report.warn("connection-setting", key, "the setting is kept, but never changes where requests go");
+        }
         let number = |key| preset.get(key).number();
         let positive = |key| preset.get(key).count().filter(|count| *count > 0);
         let text = |key| Some(preset.get(key)).filter(|member| member.value().is_some())?.text();
@@ -142,7 +149,11 @@ fn effort(word: &str) -> Option<ReasoningEffort> {
 
 pub(super) fn apply(preset: &mut Object, edit: &api::PresetSamplingEdit) -> Result<()> {
     let st = super::object(edit.st.as_ref(), "sampling.st")?;
-    for (key, value) in st.iter().flat_map(|st| st.value().members()) {
+    let members = || st.iter().flat_map(|st| st.value().members());
+    if members().nth(MAX_ST_MEMBERS).is_some() {
+        return Err(invalid(format!("sampling.st may have at most {MAX_ST_MEMBERS} members")));
+    }
+    for (key, value) in members() {
         match &*key {
             "prompts" | "prompt_order" | "extensions" => {}
             key if value.is_null() => preset.remove(key),

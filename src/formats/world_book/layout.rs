@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use super::MAX_ENTRIES;
 use super::names::Dialect;
 use crate::formats::{Fields, Json, Object, Report, Value};
 
@@ -52,9 +53,10 @@ impl<'a> Layout<'a> {
         listed.chain(self.entries.members()).enumerate().map(|(index, (key, raw))| Slot { key, index, raw })
     }
 
-    /// In the order that JavaScript sees: integer keys by value, then the others as they come.
+    /// In the order that JavaScript sees: integer keys by value, then the others as they come. It stops at the first
+    /// entry past the limit.
     pub fn sorted_slots(&self) -> Vec<Slot<'a>> {
-        let mut slots: Vec<_> = self.slots().collect();
+        let mut slots: Vec<_> = self.slots().take(MAX_ENTRIES + 1).collect();
         slots.sort_by_cached_key(|slot| slot.key.parse::<u32>().map_or(u64::MAX, u64::from));
         slots
     }

@@ -60,16 +60,20 @@ impl WorldBook {
     }
 
     pub fn from_json(json: Json, notes: BookNotes) -> Result<Self> {
-        FileKind::WorldBook.expect(json.value())?;
+        if json.value().is_array() {
+            FileKind::WorldBook.expect(json.value())?;
+        }
         let json = wrap_list(json.value()).unwrap_or(json);
-        json.value().check_depth(MAX_DEPTH)?;
+        json.value().check_size(MAX_DEPTH)?;
         let report = Report::default();
-        let layout = Layout::of(json.value(), "$", &report)
-            .ok_or_else(|| invalid("a world book's entries must be an object or an array"))?;
-        if layout.slots().nth(MAX_ENTRIES).is_some() {
+        let Some(layout) = Layout::of(json.value(), "$", &report) else {
+            FileKind::WorldBook.expect(json.value())?;
+            return Err(invalid("a world book's entries must be an object or an array"));
+        };
+        let slots = layout.sorted_slots();
+        if slots.len() > MAX_ENTRIES {
             return Err(Error::TooManyEntries);
         }
-        let slots = layout.sorted_slots();
         if let Some(slot) = slots.iter().find(|slot| !slot.raw.is_object()) {
             return Err(invalid(format!("the entry at {} is not an object", layout.path(slot))));
         }

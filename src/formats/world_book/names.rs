@@ -19,6 +19,8 @@ impl Dialect {
         match self {
             Self::WorldInfo if !entry.has("key") && entry.has("keys") => Self::CharacterBook,
             Self::CharacterBook if !entry.has("keys") && entry.has("key") => Self::WorldInfo,
+            // A client has edited the V2 view of an embedded book, and left the old names behind.
+            foreign if foreign.is_foreign() && entry.has("keys") && entry.has("content") => Self::CharacterBook,
             same => same,
         }
     }
