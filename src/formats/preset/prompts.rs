@@ -90,12 +90,8 @@ pub fn complete(preset: &mut Object) {
         .into_iter()
         .map(|(prompt, raw)| {
             let mut object = Object::open(raw);
-            let texts = [
-                ("identifier", &*prompt.identifier),
-                ("name", &prompt.name),
-                ("role", role_word(prompt.role())),
-                ("content", &prompt.content),
-            ];
+            object.set("identifier", &prompt.identifier);
+            let texts = [("name", &*prompt.name), ("role", role_word(prompt.role())), ("content", &prompt.content)];
             texts.into_iter().for_each(|(key, text)| object.normalize(key, text));
             let flags =
                 [("enabled", prompt.enabled), ("marker", prompt.marker), ("system_prompt", prompt.system_prompt)];
