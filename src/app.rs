@@ -1,15 +1,19 @@
 //! Everything that a running server holds, put together.
 
+use std::sync::Arc;
+
 use tokio_util::sync::CancellationToken;
 
 use crate::error::Result;
 use crate::model::Models;
 use crate::play::{Chrome, Workspace};
+use crate::session::{Preparer, Turns};
 use crate::store::Store;
 
 pub struct App {
     pub store: Store,
-    pub models: Models,
+    pub models: Arc<Models>,
+    pub turns: Arc<Turns>,
     pub chrome: Chrome,
     pub workspace: Workspace,
     /// Cancelled when the server begins to shut down.
@@ -19,12 +23,15 @@ pub struct App {
 impl App {
     /// Also finishes whatever the last run left half done.
     pub fn start(store: Store, models: Models) -> Result<Self> {
+        let (models, stopping) = (Arc::new(models), CancellationToken::new());
+        let preparer = Preparer { models: Arc::clone(&models) };
         Ok(Self {
+            turns: Turns::start(store.clone(), preparer, stopping.clone())?,
             chrome: Chrome::new(store.clone()),
             workspace: Workspace::open(store.clone()),
             store,
             models,
-            stopping: CancellationToken::new(),
+            stopping,
         })
     }
 }

@@ -63,6 +63,7 @@ impl Serve {
         let stop = async {
             signal.await;
             app.stopping.cancel();
+            app.turns.stopped().await;
         };
         tokio::join!(server::serve(listener, Arc::clone(&app), settings), stop);
         Ok(())

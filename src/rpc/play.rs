@@ -7,6 +7,7 @@ use tonic::Request;
 
 use super::{Events, Reply, Rpc};
 use crate::play::{coordinates, detach, files, focus, import_context, relink, sessions};
+use crate::session::{self, chat};
 
 #[tonic::async_trait]
 impl Play for Rpc {
@@ -103,5 +104,48 @@ impl Play for Rpc {
         request: Request<UnbindImportContextRequest>,
     ) -> Reply<UnbindImportContextResponse> {
         self.run(request, |app, request| import_context::unbind(&app.store, request)).await
+    }
+
+    async fn list_sessions(&self, request: Request<ListSessionsRequest>) -> Reply<ListSessionsResponse> {
+        self.read(request, session::list).await
+    }
+
+    async fn get_session(&self, request: Request<GetSessionRequest>) -> Reply<GetSessionResponse> {
+        self.read(request, chat::get).await
+    }
+
+    async fn rename_session(&self, request: Request<RenameSessionRequest>) -> Reply<RenameSessionResponse> {
+        self.write(request, chat::rename).await
+    }
+
+    async fn send_message(&self, request: Request<SendMessageRequest>) -> Reply<SendMessageResponse> {
+        self.run(request, |app, request| app.turns.send(&request)).await
+    }
+
+    async fn get_history(&self, request: Request<GetHistoryRequest>) -> Reply<GetHistoryResponse> {
+        self.run(request, |app, request| chat::history_page(&app.turns, &request)).await
+    }
+
+    async fn update_message(&self, request: Request<UpdateMessageRequest>) -> Reply<UpdateMessageResponse> {
+        self.run(request, |app, request| chat::update_message(&app.turns, request)).await
+    }
+
+    type WatchSessionStream = Events<WatchSessionResponse>;
+
+    async fn watch_session(&self, request: Request<WatchSessionRequest>) -> Reply<Self::WatchSessionStream> {
+        let WatchSessionRequest { session_id, after } = request.into_inner();
+        self.stream(self.0.turns.watch(&session_id, after).await?)
+    }
+
+    async fn cancel_turn(&self, request: Request<CancelTurnRequest>) -> Reply<CancelTurnResponse> {
+        Ok(CancelTurnResponse { cancelled: self.0.turns.cancel(&request.get_ref().session_id).await? }.into())
+    }
+
+    async fn get_authors_note(&self, request: Request<GetAuthorsNoteRequest>) -> Reply<GetAuthorsNoteResponse> {
+        self.read(request, chat::note).await
+    }
+
+    async fn set_authors_note(&self, request: Request<SetAuthorsNoteRequest>) -> Reply<SetAuthorsNoteResponse> {
+        self.write(request, chat::set_note).await
     }
 }

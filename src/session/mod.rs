@@ -4,14 +4,24 @@
 
 mod branch;
 mod catalog;
+pub mod chat;
 mod history;
 pub mod import_context;
+mod live;
+mod outcome;
 pub mod overlay;
+mod prepare;
+mod queue;
+mod runner;
+mod turns;
+mod watch;
 
 pub use self::branch::{create, fork, restart};
 pub use self::catalog::{delete, info, last_turn, list, rename};
 pub use self::history::{Entry, entries, history, joined, messages, text_block};
-use crate::error::{Code, Result};
+pub use self::prepare::Preparer;
+pub use self::turns::Turns;
+use crate::error::{Code, Error, Result};
 use crate::ids;
 use crate::store::Db;
 pub use crate::store::{Logged, Session};
@@ -51,4 +61,8 @@ fn check_idle(session: &Session) -> Result<()> {
         Some(_) => Err(Code::SessionBusy.error("the session has a turn open; wait for it to end, or cancel it")),
         None => Ok(()),
     }
+}
+
+fn shutting_down() -> Error {
+    Code::ShuttingDown.error("the server is stopping")
 }
