@@ -4,16 +4,20 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::audit::Snapshots;
 use crate::error::Result;
 use crate::model::Models;
 use crate::play::{Chrome, Workspace};
 use crate::session::{Preparer, Turns};
 use crate::store::Store;
+use crate::templates::Registry;
 
 pub struct App {
     pub store: Store,
     pub models: Arc<Models>,
     pub turns: Arc<Turns>,
+    pub templates: Arc<Registry>,
+    pub snapshots: Snapshots,
     pub chrome: Chrome,
     pub workspace: Workspace,
     /// Cancelled when the server begins to shut down.
@@ -27,6 +31,8 @@ impl App {
         let preparer = Preparer { models: Arc::clone(&models) };
         Ok(Self {
             turns: Turns::start(store.clone(), preparer, stopping.clone())?,
+            templates: Arc::default(),
+            snapshots: Snapshots::default(),
             chrome: Chrome::new(store.clone()),
             workspace: Workspace::open(store.clone()),
             store,

@@ -139,6 +139,10 @@ codes! {
 
     // Templates
     TemplateRefused = "TEMPLATE_REFUSED", 400, InvalidArgument;
+    TemplateLimit = "TEMPLATE_LIMIT", 400, ResourceExhausted;
+    TemplateProviderActive = "TEMPLATE_PROVIDER_ACTIVE", 409, AlreadyExists;
+    TemplateFailed = "TEMPLATE_FAILED", 502, FailedPrecondition;
+    PresetEntryLocked = "PRESET_ENTRY_LOCKED", 409, FailedPrecondition;
     PresetRevisionStale = "PRESET_REVISION_STALE", 409, Aborted;
 }
 

@@ -1,6 +1,7 @@
 //! The tavernd server and its command line. `docs/architecture.md` is the map of these modules.
 
 mod app;
+mod audit;
 mod blocking;
 mod cli;
 mod clock;
@@ -15,6 +16,7 @@ mod rpc;
 mod server;
 mod session;
 mod store;
+mod templates;
 mod text;
 
 fn main() -> std::process::ExitCode {

@@ -117,5 +117,10 @@ pub fn revision(db: &Db) -> Result<u64> {
 }
 
 pub fn advance_revision(db: &Db) -> Result<()> {
-    db.put_setting(REVISION, &(revision(db)? + 1))
+    set_revision(db, revision(db)? + 1)
+}
+
+/// Lets a transaction that makes several changes count them as one.
+pub fn set_revision(db: &Db, revision: u64) -> Result<()> {
+    db.put_setting(REVISION, &revision)
 }

@@ -1,8 +1,98 @@
 //! The Templates service.
 
-use tavernd::api::templates_server::Templates;
+use std::future::ready;
+use std::sync::Arc;
 
-use super::Rpc;
+use futures_util::{StreamExt, TryFutureExt};
+use tavernd::api::templates_server::Templates;
+use tavernd::api::*;
+use tonic::{Request, Response, Streaming};
+
+use super::{Events, Reply, Rpc};
+use crate::templates::{CAPABILITIES, provider, workbench};
 
 #[tonic::async_trait]
-impl Templates for Rpc {}
+impl Templates for Rpc {
+    async fn get_capabilities(&self, _: Request<GetCapabilitiesRequest>) -> Reply<GetCapabilitiesResponse> {
+        Ok(Response::new(CAPABILITIES))
+    }
+
+    type ProvideStream = Events<ProvideResponse>;
+
+    /// The headers go out before the registration is read, since some clients send nothing until they have them.
+    async fn provide(&self, request: Request<Streaming<ProvideRequest>>) -> Reply<Self::ProvideStream> {
+        // A stream that breaks has ended like any other.
+        let incoming = request.into_inner().scan((), |(), message| ready(message.ok()));
+        let outgoing = provider::serve(Arc::clone(&self.0.templates), incoming);
+        self.stream(outgoing.map_ok(|outgoing| outgoing.map(Ok)).try_flatten_stream())
+    }
+
+    async fn get_catalog(&self, request: Request<GetCatalogRequest>) -> Reply<GetCatalogResponse> {
+        self.run(request, |app, _| Ok(app.templates.catalog().view())).await
+    }
+
+    type WatchCatalogStream = Events<WatchCatalogResponse>;
+
+    async fn watch_catalog(&self, _: Request<WatchCatalogRequest>) -> Reply<Self::WatchCatalogStream> {
+        self.stream(self.0.templates.watch()?.map(|revision| Ok(WatchCatalogResponse { revision })))
+    }
+
+    async fn select_template(&self, request: Request<SelectTemplateRequest>) -> Reply<SelectTemplateResponse> {
+        self.run(request, |app, request| app.store.read(|db| workbench::select_template(db, &app.templates, request)))
+            .await
+    }
+
+    async fn get_workbench(&self, request: Request<GetWorkbenchRequest>) -> Reply<GetWorkbenchResponse> {
+        self.read(request, workbench::get).await
+    }
+
+    async fn save_preset(&self, request: Request<SavePresetRequest>) -> Reply<SavePresetResponse> {
+        self.write(request, workbench::save).await
+    }
+
+    async fn import_package(&self, request: Request<ImportPackageRequest>) -> Reply<ImportPackageResponse> {
+        self.write(request, workbench::import).await
+    }
+
+    async fn export_package(&self, request: Request<ExportPackageRequest>) -> Reply<ExportPackageResponse> {
+        self.read(request, workbench::export).await
+    }
+
+    async fn choose_preset(&self, request: Request<ChoosePresetRequest>) -> Reply<ChoosePresetResponse> {
+        self.write(request, workbench::choose).await
+    }
+
+    async fn discard_preset(&self, request: Request<DiscardPresetRequest>) -> Reply<DiscardPresetResponse> {
+        self.write(request, workbench::discard).await
+    }
+
+    async fn bind_preset(&self, request: Request<BindPresetRequest>) -> Reply<BindPresetResponse> {
+        self.write(request, workbench::bind).await
+    }
+
+    async fn lock_entry(&self, request: Request<LockEntryRequest>) -> Reply<LockEntryResponse> {
+        self.write(request, workbench::lock).await
+    }
+
+    async fn get_request_snapshot(
+        &self,
+        request: Request<GetRequestSnapshotRequest>,
+    ) -> Reply<GetRequestSnapshotResponse> {
+        self.run(request, |app, GetRequestSnapshotRequest { session_id, snapshot_id }| {
+            let id = Some(snapshot_id.as_str()).filter(|id| !id.is_empty());
+            Ok(GetRequestSnapshotResponse { snapshot: app.snapshots.get(&session_id, id) })
+        })
+        .await
+    }
+
+    type WatchRequestSnapshotsStream = Events<WatchRequestSnapshotsResponse>;
+
+    async fn watch_request_snapshots(
+        &self,
+        request: Request<WatchRequestSnapshotsRequest>,
+    ) -> Reply<Self::WatchRequestSnapshotsStream> {
+        let session_id = request.get_ref().session_id.clone();
+        self.read(request, |db, request| workbench::check_session(db, &request.session_id)).await?;
+        self.stream(self.0.snapshots.watch(session_id).map(|id| Ok(WatchRequestSnapshotsResponse { id })))
+    }
+}

@@ -16,6 +16,7 @@ mod selections;
 mod sessions;
 mod settings;
 mod tombstones;
+mod workbench;
 mod workspaces;
 
 use std::fs::{self, File, TryLockError};

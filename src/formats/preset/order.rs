@@ -134,7 +134,7 @@ pub(super) fn is_built_in(identifier: &str) -> bool {
 }
 
 /// One group alone stands for a list of one.
-pub(super) fn groups<'a>(preset: &'a Object) -> Vec<Value<'a>> {
+pub fn groups<'a>(preset: &'a Object) -> Vec<Value<'a>> {
     match preset.get("prompt_order") {
         Some(group) if group.get("order").is_some() => vec![group],
         groups => groups.and_then(Value::as_array).unwrap_or_default(),

@@ -1,0 +1,77 @@
+//! A request's body, and its messages in one shape for both protocols.
+//!
+//! The messages are read back out of the body when somebody asks, so they cannot differ from it and cost a turn nothing.
+
+use bytes::Bytes;
+use serde_json::{Map, Value};
+use tavernd::api::{Json, ModelProtocol, PromptRegexReport, ShownBlock, ShownMessage};
+
+/// A request that is ready to go, and what its preparation had to say.
+#[derive(Default)]
+pub struct Outgoing {
+    pub(super) protocol: ModelProtocol,
+    pub(super) body: Option<Bytes>,
+    /// For each of the body's messages, whether it holds some of the chat.
+    pub(super) from_chat: Vec<bool>,
+    pub warnings: Vec<String>,
+    pub prompt_regex: PromptRegexReport,
+}
+
+impl Outgoing {
+    /// Lets go of a body that is larger than `limit`.
+    pub(super) fn within(self, limit: usize) -> Self {
+        Self { body: self.body.filter(|body| body.len() <= limit), ..self }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.body.as_ref().map_or(0, Bytes::len)
+    }
+
+    pub fn raw(&self) -> Option<String> {
+        self.body.as_ref().map(|body| String::from_utf8_lossy(body).into_owned())
+    }
+
+    pub fn messages(&self) -> Vec<ShownMessage> {
+        let body = self.body.as_ref().and_then(|body| serde_json::from_slice(body).ok());
+        let mut body: Map<String, Value> = body.unwrap_or_default();
+        let system = body.remove("system").map(|content| ShownMessage {
+            role: "system".to_owned(),
+            content: blocks(content),
+            ..ShownMessage::default()
+        });
+        let rows = body.remove("messages").and_then(|rows| serde_json::from_value::<Vec<_>>(rows).ok());
+        let rows = rows.into_iter().flatten().enumerate().map(|(index, row)| ShownMessage {
+            preview_history: self.from_chat.get(index).is_some_and(|from_chat| *from_chat),
+            ..shown_message(row)
+        });
+        system.into_iter().chain(rows).collect()
+    }
+}
+
+fn shown_message(mut members: Map<String, Value>) -> ShownMessage {
+    let role = take_text(&mut members, "role").unwrap_or_default();
+    let mut content = members.shift_remove("content").map(blocks).unwrap_or_default();
+    let others = (!members.is_empty()).then_some(Value::Object(members));
+    content.extend(others.iter().map(|others| text_block("wire-fields", format!("{others:#}"))));
+    ShownMessage { role, content, other_members: others.as_ref().map(Json::from), ..ShownMessage::default() }
+}
+
+fn blocks(content: Value) -> Vec<ShownBlock> {
+    let block = |mut members| ShownBlock {
+        r#type: take_text(&mut members, "type").unwrap_or_default(),
+        text: take_text(&mut members, "text"),
+        other_members: (!members.is_empty()).then(|| Json::from(&Value::Object(members))),
+    };
+    match content {
+        Value::String(text) => vec![text_block("text", text)],
+        other => serde_json::from_value::<Vec<_>>(other).into_iter().flatten().map(block).collect(),
+    }
+}
+
+fn text_block(kind: &str, text: String) -> ShownBlock {
+    ShownBlock { r#type: kind.to_owned(), text: Some(text), other_members: None }
+}
+
+fn take_text(members: &mut Map<String, Value>, key: &str) -> Option<String> {
+    serde_json::from_value(members.shift_remove(key)?).ok()
+}

@@ -1,0 +1,50 @@
+//! Prompt templates that other processes provide: the catalog, what a preset has chosen from it, and the calls to
+//! resolvers for one request.
+//!
+//! A request makes a [`Plan`] from one catalog and resolves it into the compiler's hooks. Nothing here writes a chat
+//! or a variable, and a session is known only by its id.
+
+mod bindings;
+mod catalog;
+mod definition;
+mod draft;
+mod link;
+mod package;
+pub mod provider;
+mod registry;
+mod select;
+#[cfg(test)]
+mod tests;
+pub mod workbench;
+
+use tavernd::api::{GetCapabilitiesResponse, PromptRole};
+
+pub use self::bindings::Bindings;
+pub use self::draft::parse as parse_draft;
+pub use self::registry::Registry;
+use crate::prompt::Role;
+
+const CONTRACT_VERSION: u32 = 1;
+pub const CAPABILITIES: GetCapabilitiesResponse = GetCapabilitiesResponse {
+    contract_version: CONTRACT_VERSION,
+    dynamic_templates_v1: true,
+    history_patches_v1: true,
+};
+
+/// Where a resolver's text goes in its template.
+const SLOT: &str = "{{dynamic::body}}";
+/// The marker that stands for the chat itself.
+const CHAT_HISTORY: &str = "chatHistory";
+/// The length of one resolver's answer.
+const MAX_ANSWER_UNITS: usize = 200_000;
+/// Past this, a JavaScript client could not hold a number exactly.
+const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
+
+fn role(role: PromptRole) -> Option<Role> {
+    match role {
+        PromptRole::Unspecified => None,
+        PromptRole::System => Some(Role::System),
+        PromptRole::User => Some(Role::User),
+        PromptRole::Assistant => Some(Role::Assistant),
+    }
+}
