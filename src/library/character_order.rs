@@ -22,12 +22,14 @@ pub fn mode(db: &Db) -> Result<Mode> {
 pub fn list(db: &Db, mode: Mode) -> Result<Vec<CharacterSummary>> {
     let mut cards: Vec<CharacterSummary> = db.summaries(KIND)?;
     match mode {
-        Mode::Name => names::sort(&mut cards, |card| (&card.name, &card.id)),
+        Mode::Name => by_name(&mut cards),
         Mode::Custom => arrange(&mut cards, &saved(db)?),
-        Mode::Updated | Mode::Unspecified => cards.sort_by(|a, b| {
-            let by_name = || names::compare(&a.name, &b.name).then_with(|| a.id.cmp(&b.id));
-            b.updated_at.cmp(&a.updated_at).then_with(by_name)
-        }),
+        Mode::Updated | Mode::Unspecified => {
+            // Cards arrive nearly in this order, which the sort takes in one pass.
+            cards.sort_by(|a, b| a.updated_at.cmp(&b.updated_at));
+            cards.reverse();
+            cards.chunk_by_mut(|a, b| a.updated_at == b.updated_at).for_each(by_name);
+        }
     }
     Ok(cards)
 }
@@ -63,6 +65,10 @@ pub fn save(db: &Db, ids: Vec<String>) -> Result<()> {
 
 fn saved(db: &Db) -> Result<Vec<String>> {
     Ok(db.setting::<CharacterIds>(CUSTOM)?.unwrap_or_default().ids)
+}
+
+fn by_name(cards: &mut [CharacterSummary]) {
+    names::sort(cards, |card| (&card.name, &card.id));
 }
 
 /// Puts the cards that `order` names first, and leaves the others as they stand.

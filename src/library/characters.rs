@@ -59,7 +59,7 @@ pub fn add(db: &Db, file: CardFile) -> Result<(CharacterSummary, CharacterCompat
     put(db, &Stored::new(new_identity(ids::uuid()), file.card), file.picture.as_deref(), &file.assets)
 }
 
-/// Stores a card under its id, in place of any that has it.
+/// Stores a card under its id, in place of any that has it or had it.
 pub fn put(
     db: &Db,
     card: &Stored<Card>,
@@ -67,6 +67,7 @@ pub fn put(
     assets: &[Asset],
 ) -> Result<(CharacterSummary, CharacterCompatibility)> {
     let saved = save(db, card, picture.is_some())?;
+    tombstones::clear(db, &card.identity.id)?;
     db.put_card_files(&card.identity.id, picture, assets)?;
     Ok(saved)
 }

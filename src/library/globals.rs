@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::value::RawValue;
 use tavernd::api::{GlobalVariables, Json, RegexScriptList};
 
 use crate::error::{Code, Result};
+use crate::formats::regex_script;
 use crate::store::Db;
 
 const REGEX_SCRIPTS: &str = "global-regex-scripts";
@@ -16,11 +16,7 @@ pub fn regex_scripts(db: &Db) -> Result<Vec<Json>> {
 }
 
 pub fn set_regex_scripts(db: &Db, regex_scripts: Vec<Json>) -> Result<()> {
-    let is_object =
-        |script: &Json| serde_json::from_str::<&RawValue>(&script.text).is_ok_and(|raw| raw.get().starts_with('{'));
-    if !regex_scripts.iter().all(is_object) {
-        return Err(Code::InvalidRequest.error("each of regexScripts must be a JSON object"));
-    }
+    regex_script::checked(&regex_scripts).map_err(|error| Code::InvalidRequest.error(error.to_string()))?;
     db.put_setting(REGEX_SCRIPTS, &RegexScriptList { regex_scripts })
 }
 

@@ -1,6 +1,5 @@
 //! How names are ordered and matched.
 
-use std::cmp::Ordering;
 use std::sync::LazyLock;
 
 use icu_collator::options::{CollatorOptions, Strength};
@@ -18,12 +17,8 @@ static COLLATOR: LazyLock<CollatorBorrowed<'static>> = LazyLock::new(|| {
     Collator::try_new(preferences, options).expect("the collation data is compiled in")
 });
 
-/// Digits by value, then Han by pinyin, then Latin, ignoring case and accents.
-pub fn compare(a: &str, b: &str) -> Ordering {
-    COLLATOR.compare(a, b)
-}
-
-/// Sorts as [`compare`] does, then by id. Each name is collated once, which in a long list is several times faster.
+/// Sorts digits by value, then Han by pinyin, then Latin, ignoring case and accents.
+/// Ties go by id. Each name is collated once, not once for every comparison.
 pub fn sort<T>(items: &mut [T], name_and_id: fn(&T) -> (&String, &String)) {
     items.sort_by_cached_key(|item| {
         let (name, id) = name_and_id(item);
@@ -54,7 +49,7 @@ mod tests {
         #[test]
         fn sorting_by_key_agrees_with_comparing(mut items in prop::collection::vec(("[aAé0-2 _阿波张😀]{0,5}", "[a-c]{1,2}"), 0..20)) {
             sort(&mut items, |(name, id)| (name, id));
-            prop_assert!(items.is_sorted_by(|a, b| compare(&a.0, &b.0).then_with(|| a.1.cmp(&b.1)).is_le()));
+            prop_assert!(items.is_sorted_by(|a, b| COLLATOR.compare(&a.0, &b.0).then_with(|| a.1.cmp(&b.1)).is_le()));
         }
     }
 }
