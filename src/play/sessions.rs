@@ -2,12 +2,13 @@
 
 use tavernd::api::{
     BranchSessionRequest, BranchSessionResponse, CreateSessionRequest, CreateSessionResponse, ListMessagesRequest,
-    ListMessagesResponse,
+    ListMessagesResponse, SendMessageRequest, SendUserMessageRequest, SendUserMessageResponse,
 };
 
 use super::operation::Operation;
 use super::workspace::Workspace;
 use super::{coordinates, import_context};
+use crate::app::App;
 use crate::error::{Code, Result};
 use crate::session::{self};
 use crate::store::{Db, Store};
@@ -66,6 +67,18 @@ pub fn branch(store: &Store, request: BranchSessionRequest) -> Result<BranchSess
         operation.also("selection.copy.begin", "selection.copy.committed");
         operation.also("import.lineage.copy.begin", "import.lineage.copy.committed");
         Ok(BranchSessionResponse { session_id: branch.id })
+    })
+}
+
+pub fn send(app: &App, request: SendUserMessageRequest) -> Result<SendUserMessageResponse> {
+    Operation::run("session.user-message", "POST", |operation| {
+        session::check_id(&request.session_id)?;
+        operation.session(&request.session_id);
+        let text = request.text.ok_or_else(|| Code::PlayMessageInvalid.error("text must be a string"))?;
+        operation.stage("request.validated");
+        let input = SendMessageRequest { session_id: request.session_id, text: Some(text), ..Default::default() };
+        operation.step("host.prompt.begin", "host.prompt.accepted", || app.turns.send(&input))?;
+        Ok(SendUserMessageResponse { accepted: true })
     })
 }
 

@@ -80,6 +80,10 @@ impl Play for Rpc {
         self.run(request, |app, request| sessions::branch(&app.store, request)).await
     }
 
+    async fn send_user_message(&self, request: Request<SendUserMessageRequest>) -> Reply<SendUserMessageResponse> {
+        self.run(request, sessions::send).await
+    }
+
     async fn list_messages(&self, request: Request<ListMessagesRequest>) -> Reply<ListMessagesResponse> {
         self.read(request, sessions::messages).await
     }

@@ -4,6 +4,7 @@ mod assembly;
 mod contract;
 mod inputs;
 mod library;
+mod operation_log;
 mod server;
 mod support;
 mod workspace;
