@@ -1,5 +1,46 @@
-//! The prompt compiler.
+//! The prompt compiler: what SillyTavern would send for a card, a preset, some books and a chat.
+//!
+//! Everything here is a function of values, a clock and two seeds. Nothing does I/O, and the only state that outlives
+//! a call is the caller's [`Memo`], which can change how long a call takes but never its result. Calls may run regular
+//! expressions until a deadline, so they belong on a blocking thread.
 
+mod assembly;
+mod card;
+mod diagnostic;
+mod draft;
+mod examples;
+mod fit;
+mod history;
+mod injections;
+mod input;
+mod layout;
+mod lore;
+mod macros;
+mod memo;
+mod merge;
+mod preset;
+mod regex;
 mod request;
+mod scripts;
+mod source;
+mod stored;
+#[cfg(test)]
+mod tests;
+mod tokens;
 
+pub use assembly::{Assembly, Overflow, Placed, Prefill, ResolvedPrompt, Section, Tokens, Trimmed, assemble};
+pub use card::Card;
+pub use diagnostic::{Diagnostic, DiagnosticKind};
+pub use input::{
+    Books, Chat, ChatMessage, ChatState, Edit, Hooks, Insert, ModelFacts, Note, NotePosition, Patches, Persona,
+    Replacement, Setup, Transcript, Trigger, Turn, Variables,
+};
+pub use lore::{Book, BookReport, Decision, Entry, LoreReport, Reason};
+pub use macros::is_macro;
+pub use memo::Memo;
+pub use merge::PostProcessing;
+pub use preset::{Preset, Prompt};
 pub use request::{Message, Request, Role, Sampler, ToolCall};
+pub use scripts::Script;
+pub use source::{Source, SourceKind};
+pub use stored::{Stored, display_texts, greeting, greetings, stored_edit, stored_input, stored_reply};

@@ -1,6 +1,7 @@
 //! What a prompt comes to, in no vendor's spelling.
 
 use serde::{Deserialize, Serialize};
+use tavernd::api::PromptRole;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -20,6 +21,16 @@ impl Role {
             Self::User => "user",
             Self::Assistant => "assistant",
             Self::Tool => "tool",
+        }
+    }
+}
+
+impl From<PromptRole> for Role {
+    fn from(role: PromptRole) -> Self {
+        match role {
+            PromptRole::Unspecified | PromptRole::System => Self::System,
+            PromptRole::User => Self::User,
+            PromptRole::Assistant => Self::Assistant,
         }
     }
 }

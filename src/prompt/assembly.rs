@@ -1,0 +1,205 @@
+//! One request, from the user's text to the finished messages, and the account of how it came about.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::draft::{Draft, Traced};
+use super::fit::{self, Fitted};
+use super::history::History;
+use super::layout::{Block, Composer};
+use super::lore::Lore;
+use super::scripts::Stage;
+use super::stored::Run;
+use super::{
+    Chat, ChatState, Diagnostic, LoreReport, Message, Request, Role, Source, SourceKind, Trigger, Turn, Variables,
+    merge, tokens,
+};
+use crate::text;
+
+/// A request and its account. The ranges of `sections` and `history` cover every message, but for line breaks between
+/// them.
+pub struct Assembly {
+    pub request: Request,
+    /// The stored form of [`Turn::typed`].
+    pub typed: Option<String>,
+    pub state: ChatState,
+    pub globals: Variables,
+    /// In the order of the request.
+    pub sections: Vec<Section>,
+    /// Oldest first.
+    pub history: Vec<Placed>,
+    /// The prompts that the order lists, empty ones included, but not the examples or the history.
+    pub prompts: Vec<ResolvedPrompt>,
+    pub prefill: Option<Prefill>,
+    pub lore: LoreReport,
+    pub trimmed: Trimmed,
+    pub tokens: Tokens,
+    /// The names of the prompt scripts that changed something.
+    pub scripts_applied: Vec<String>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A part of a message that the history does not hold. The greeting is one, and so is a message that a template edited.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Section {
+    /// The index in the request.
+    pub message: usize,
+    /// In bytes.
+    pub range: Range<usize>,
+    /// As sent.
+    pub role: Role,
+    pub tokens: u32,
+    pub sources: Vec<Arc<Source>>,
+}
+
+/// Where a message of the history went.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Placed {
+    /// The index in the history, or its length for the typed message.
+    pub index: usize,
+    /// `None` for the typed message.
+    pub seq: Option<i64>,
+    /// The index in the request.
+    pub message: usize,
+    /// In bytes.
+    pub range: Range<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ResolvedPrompt {
+    pub identifier: String,
+    pub name: String,
+    pub role: Role,
+    pub text: String,
+}
+
+/// What the start of the reply is, where the request ends with one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prefill {
+    /// The preset's `assistant_prefill`.
+    Setting,
+    /// A prompt or an insert with the assistant's role.
+    Prompt,
+    /// The reply that is being continued.
+    Reply,
+}
+
+/// What the context had no room for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Trimmed {
+    /// The oldest ones, the greeting among them.
+    pub messages: usize,
+    pub injections: usize,
+    /// Whole blocks.
+    pub examples: usize,
+}
+
+/// Estimates.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tokens {
+    pub used: u32,
+    /// The context less the reply.
+    pub room: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error(
+    "the preset, card and lore need about {needed} tokens, but the context leaves {room} after the reply; raise the \
+     context size, or shorten them or the reply length"
+)]
+pub struct Overflow {
+    pub needed: u64,
+    pub room: u32,
+}
+
+pub fn assemble(chat: Chat, turn: &Turn) -> Result<Assembly, Overflow> {
+    let (setup, patches) = (chat.setup, turn.hooks.patches.as_ref());
+    let (mut run, greeting) = Run::open(chat, turn.trigger);
+    let typed = turn.typed.map(|typed| run.store(Stage::Store, Role::User, typed));
+    let Run { macros, scripts, .. } = &mut run;
+    macros.typed.clone_from(&typed);
+    macros.settle_fields();
+
+    let mut history = History::new(macros, scripts, greeting.as_ref(), typed.as_deref(), patches);
+    let lore = Lore::scan(macros, scripts, &mut history);
+    let continues =
+        turn.trigger == Trigger::Continue && history.len() > 0 && history.message(0).role == Role::Assistant;
+    let continued = continues.then(|| history.draft(macros, scripts, 0));
+    let mut composer = Composer { macros, setup, turn, lore: &lore };
+    let mut layout = composer.compose(&history);
+    layout.blocks.extend(ending(&mut composer, continued).into_iter().map(Block::Fixed));
+    let prompts = std::mem::take(&mut layout.prompts);
+    let Fitted { messages, trimmed, tokens } = fit::fit(macros, scripts, &mut history, layout, patches, continues)?;
+
+    let messages = merge::finish(messages, setup);
+    let prefill = messages.last().filter(|last| last.role == Role::Assistant).and_then(|last| last.as_prefill);
+    let (sections, placed) = locate_parts(&messages, chat);
+    let scripts_applied = scripts.applied();
+    let stored = run.finish(String::new());
+    Ok(Assembly {
+        request: Request {
+            messages: messages.into_iter().map(message).collect(),
+            sampler: setup.preset().sampler().clone(),
+            prefill: prefill.is_some(),
+        },
+        typed,
+        state: ChatState { timers: lore.timers, ..stored.state },
+        globals: stored.globals,
+        sections,
+        history: placed,
+        prompts,
+        prefill,
+        lore: lore.report,
+        trimmed,
+        tokens,
+        scripts_applied,
+        diagnostics: stored.diagnostics,
+    })
+}
+
+/// The messages that follow the whole order, and tell the model what to write.
+fn ending(composer: &mut Composer, continued: Option<Draft>) -> Vec<Draft> {
+    let (setup, turn) = (composer.setup, composer.turn);
+    let wording = &setup.preset().wording;
+    let mut ending = Vec::new();
+    if let Some(instruction) = turn.instruction {
+        let source = Arc::new(Source::new(SourceKind::Server, "instruction", instruction));
+        ending.push(Draft::new(Role::System, Traced::new(composer.macros.resolve(instruction), [source])));
+    }
+    match (continued, turn.trigger) {
+        (Some(reply), _) if setup.model.prefill => ending.push(Draft { as_prefill: Some(Prefill::Reply), ..reply }),
+        (Some(reply), _) => ending.extend([reply, Draft::new(Role::System, composer.worded(&wording.continue_nudge))]),
+        (None, Trigger::Impersonate) => ending.push(Draft::new(Role::System, composer.worded(&wording.impersonation))),
+        (None, Trigger::Quiet) => {}
+        (None, _) if setup.model.prefill => {
+            let prefill = Some(composer.worded(&wording.prefill)).filter(|prefill| !text::is_blank(&prefill.text));
+            let draft = |content| Draft { as_prefill: Some(Prefill::Setting), ..Draft::new(Role::Assistant, content) };
+            ending.extend(prefill.map(draft));
+        }
+        (None, _) => {}
+    }
+    ending
+}
+
+fn locate_parts(messages: &[Draft], chat: Chat) -> (Vec<Section>, Vec<Placed>) {
+    let (mut sections, mut placed) = (Vec::new(), Vec::new());
+    for (message, Draft { role, content, .. }) in messages.iter().enumerate() {
+        for part in &content.parts {
+            if let Some(index) = part.history {
+                let seq = chat.history.get(index).map(|message| message.seq);
+                placed.push(Placed { index, seq, message, range: part.range.clone() });
+            }
+            if !part.sources.is_empty() {
+                let (range, sources) = (part.range.clone(), part.sources.clone());
+                let tokens = tokens::estimate(&content.text[range.clone()]);
+                sections.push(Section { message, range, role: *role, tokens, sources });
+            }
+        }
+    }
+    (sections, placed)
+}
+
+fn message(draft: Draft) -> Message {
+    let Draft { role, name, content, tool_calls, tool_call_id, .. } = draft;
+    Message { role, name, content: content.text, tool_calls, tool_call_id }
+}

@@ -1,0 +1,118 @@
+//! Messages in the making. Their text remembers where each part came from, however it is joined or trimmed.
+//!
+//! Whatever lies between two parts is line breaks, so a message can be rebuilt from its parts and their offsets.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Prefill, Role, Source, ToolCall, tokens};
+use crate::text;
+
+#[derive(Clone, Default)]
+pub struct Traced {
+    pub text: String,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone)]
+pub struct Part {
+    pub range: Range<usize>,
+    /// Empty for a history message that no template has edited.
+    pub sources: Vec<Arc<Source>>,
+    /// The message's index in the history.
+    pub history: Option<usize>,
+}
+
+impl Traced {
+    pub fn new(text: impl Into<String>, sources: impl IntoIterator<Item = Arc<Source>>) -> Self {
+        let text = text.into();
+        let part = || Part { range: 0..text.len(), sources: sources.into_iter().collect(), history: None };
+        Self { parts: (!text.is_empty()).then(part).into_iter().collect(), text }
+    }
+
+    /// The texts that are not empty, a line break between each two.
+    pub fn lines(texts: impl IntoIterator<Item = Self>) -> Self {
+        let mut joined = Self::default();
+        texts.into_iter().for_each(|text| joined.join(1, text));
+        joined
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    /// Appends `other`, after this many line breaks if neither text is empty.
+    pub fn join(&mut self, line_breaks: usize, other: Self) {
+        if !self.is_empty() && !other.is_empty() {
+            self.text.extend(std::iter::repeat_n('\n', line_breaks));
+        }
+        let offset = self.text.len();
+        self.text.push_str(&other.text);
+        let moved = |part: Part| Part { range: part.range.start + offset..part.range.end + offset, ..part };
+        self.parts.extend(other.parts.into_iter().map(moved));
+    }
+
+    pub fn trimmed(mut self) -> Self {
+        let start = self.text.len() - self.text.trim_start_matches(text::is_space).len();
+        self.text = text::trim(&self.text).to_owned();
+        let clipped = |at: usize| at.saturating_sub(start).min(self.text.len());
+        self.parts.retain_mut(|part| {
+            part.range = clipped(part.range.start)..clipped(part.range.end);
+            !part.range.is_empty()
+        });
+        self
+    }
+
+    /// Puts `Name: ` in front, as a piece of the first part.
+    pub fn label(&mut self, name: &str) {
+        let label = format!("{name}: ");
+        self.text.insert_str(0, &label);
+        for (index, part) in self.parts.iter_mut().enumerate() {
+            let start = if index == 0 { 0 } else { part.range.start + label.len() };
+            part.range = start..part.range.end + label.len();
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Draft {
+    pub role: Role,
+    pub name: Option<String>,
+    pub content: Traced,
+    pub tool_calls: Vec<ToolCall>,
+    pub tool_call_id: Option<String>,
+    /// Squashing leaves it alone.
+    pub stands_alone: bool,
+    /// What kind of prefill it is if it comes last, as the assistant's.
+    pub as_prefill: Option<Prefill>,
+    /// The content's tokens, where they are known.
+    pub known_tokens: Option<u32>,
+}
+
+impl Draft {
+    /// A message that is not part of the chat.
+    pub fn new(role: Role, content: Traced) -> Self {
+        Self { role, content, as_prefill: Some(Prefill::Prompt), ..Self::default() }
+    }
+
+    pub fn is_tool_traffic(&self) -> bool {
+        self.role == Role::Tool || !self.tool_calls.is_empty()
+    }
+
+    pub fn is_sent(&self) -> bool {
+        !self.content.is_empty() || self.is_tool_traffic()
+    }
+
+    /// The tokens that it takes of the context.
+    pub fn cost(&self) -> u64 {
+        /// What the API wraps around a message, and its role.
+        const FRAME: u64 = 5;
+        if !self.is_sent() {
+            return 0;
+        }
+        let count = |text: &str| u64::from(tokens::estimate(text));
+        let content = self.known_tokens.map_or_else(|| count(&self.content.text), u64::from);
+        let calls: u64 = self.tool_calls.iter().map(|call| FRAME + count(&call.name) + count(&call.arguments)).sum();
+        FRAME + content + calls + self.name.as_deref().map_or(0, |name| count(name) + 1)
+    }
+}

@@ -1,0 +1,233 @@
+//! A world book, ready to be scanned.
+
+use std::sync::{Arc, OnceLock};
+
+use tavernd::api::{self, LoreLogic, LorePosition, WorldBookEntry, lore_delay, lore_uid};
+
+use super::keys::{Index, IndexBuilder, Key};
+use crate::prompt::{Role, Source, SourceKind};
+use crate::text;
+
+pub struct Book {
+    id: String,
+    entries: Vec<Entry>,
+    pub(super) index: Index,
+    /// The entries that can activate although the index finds none of their keys.
+    pub(super) restless: Vec<usize>,
+    /// The entries that are sticky or have a cooldown.
+    pub(super) timed: Vec<usize>,
+    /// The recursion levels that entries wait for.
+    pub(super) delay_levels: Vec<u32>,
+    /// The largest scan depth that an entry asks for.
+    pub(super) scan_depth: usize,
+}
+
+pub struct Entry {
+    /// The uid.
+    pub id: String,
+    pub name: String,
+    pub keys: Vec<String>,
+    pub secondary_keys: Vec<String>,
+    pub logic: LoreLogic,
+    /// The names of its groups, separated by commas.
+    pub group: String,
+    pub group_weight: f64,
+    pub group_override: bool,
+    /// In percent.
+    pub probability: f64,
+    pub position: LorePosition,
+    pub(in crate::prompt) depth: usize,
+    pub(in crate::prompt) role: Role,
+    pub(super) content: String,
+    pub(super) outlet: String,
+    pub(super) order: f64,
+    pub(super) enabled: bool,
+    pub(super) constant: bool,
+    /// What `@@activate` or `@@dont_activate` says.
+    pub(super) forced: Option<bool>,
+    pub(super) triggers: Vec<String>,
+    pub(super) characters: Vec<String>,
+    pub(super) excludes_characters: bool,
+    pub(super) primary: Vec<Key>,
+    /// Empty unless the entry is selective.
+    pub(super) secondary: Vec<Key>,
+    pub(super) scan_depth: Option<usize>,
+    /// Which of [`SCANNED_FIELDS`](super::window::SCANNED_FIELDS) it searches too, a bit for each.
+    pub(super) fields: u8,
+    pub(super) case_sensitive: Option<bool>,
+    pub(super) whole_words: Option<bool>,
+    pub(super) group_scoring: Option<bool>,
+    pub(super) uses_probability: bool,
+    pub(super) ignores_budget: bool,
+    pub(super) excludes_recursion: bool,
+    pub(super) prevents_recursion: bool,
+    /// The recursion level that it waits for; 0 for none.
+    pub(super) delay_level: u32,
+    pub(super) sticky: usize,
+    pub(super) cooldown: usize,
+    pub(super) delay: usize,
+    /// Measured on first use, since most entries of a large book never activate.
+    source: OnceLock<Arc<Source>>,
+    /// Where the decorators of `content` end.
+    text_start: usize,
+}
+
+impl Book {
+    pub fn new(id: &str, mut entries: Vec<WorldBookEntry>) -> Self {
+        // JavaScript lists an object's integer keys first and in ascending order, which settles ties of rank.
+        entries.sort_by_key(|entry| match uid(entry) {
+            Some(&lore_uid::Value::Number(number)) if number >= 0 => number,
+            Some(lore_uid::Value::Text(text)) => text.parse::<u32>().map_or(i64::MAX, i64::from),
+            _ => i64::MAX,
+        });
+        let mut index = IndexBuilder::default();
+        let entries: Vec<_> =
+            entries.into_iter().enumerate().map(|(at, entry)| Entry::new(at, entry, &mut index)).collect();
+        let enabled = || entries.iter().enumerate().filter(|(_, entry)| entry.enabled);
+        let places =
+            |wanted: fn(&Entry) -> bool| enabled().filter(|(_, entry)| wanted(entry)).map(|(at, _)| at).collect();
+        let mut delay_levels: Vec<_> =
+            enabled().map(|(_, entry)| entry.delay_level).filter(|&level| level > 0).collect();
+        delay_levels.sort_unstable();
+        delay_levels.dedup();
+        Self {
+            id: id.into(),
+            index: index.build(),
+            restless: places(|entry| {
+                entry.constant || entry.forced.is_some() || entry.primary.iter().any(Key::eludes_index)
+            }),
+            timed: places(|entry| entry.sticky > 0 || entry.cooldown > 0),
+            delay_levels,
+            scan_depth: enabled().filter_map(|(_, entry)| entry.scan_depth).max().unwrap_or(0),
+            entries,
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// By ascending uid.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub(super) fn source(&self, entry: &Entry) -> Arc<Source> {
+        let measure = || Source {
+            resource_id: Some(self.id.clone()),
+            entry_id: Some(entry.id.clone()),
+            ..Source::new(SourceKind::WorldBook, "content", &entry.content)
+        };
+        entry.source.get_or_init(|| Arc::new(measure())).clone()
+    }
+}
+
+impl Entry {
+    fn new(place: usize, entry: WorldBookEntry, index: &mut IndexBuilder) -> Self {
+        let id = match uid(&entry) {
+            Some(lore_uid::Value::Number(number)) => number.to_string(),
+            Some(lore_uid::Value::Text(text)) => text.clone(),
+            None => place.to_string(),
+        };
+        let (logic, position, role) = (entry.selective_logic(), entry.position(), entry.role().into());
+        let (forced, text) = decorators(&entry.content);
+        let text_start = entry.content.len() - text.len();
+        let (group, recursion) = (entry.group.unwrap_or_default(), entry.recursion.unwrap_or_default());
+        let (effects, filter) = (entry.effects.unwrap_or_default(), entry.character_filter.unwrap_or_default());
+        let mut compile = |keys: &[String], is_used: bool, wakes: Option<usize>| match is_used {
+            true => keys.iter().map(|key| index.add(key, wakes)).collect(),
+            false => Vec::new(),
+        };
+        Self {
+            id,
+            primary: compile(&entry.keys, entry.enabled, Some(place)),
+            secondary: compile(&entry.secondary_keys, entry.enabled && entry.selective, None),
+            name: entry.comment,
+            keys: entry.keys,
+            secondary_keys: entry.secondary_keys,
+            logic,
+            group: group.name,
+            group_weight: group.weight,
+            group_override: group.r#override,
+            probability: entry.probability,
+            position,
+            depth: entry.depth as usize,
+            role,
+            content: entry.content,
+            outlet: entry.outlet_name,
+            order: entry.insertion_order,
+            enabled: entry.enabled,
+            constant: entry.constant,
+            forced,
+            triggers: entry.triggers,
+            characters: filter.names,
+            excludes_characters: filter.is_exclude,
+            scan_depth: entry.scan_depth.map(|depth| depth as usize),
+            fields: field_bits(entry.match_sources.unwrap_or_default()),
+            case_sensitive: entry.case_sensitive,
+            whole_words: entry.match_whole_words,
+            group_scoring: entry.use_group_scoring,
+            uses_probability: entry.use_probability,
+            ignores_budget: entry.ignore_budget,
+            excludes_recursion: recursion.exclude,
+            prevents_recursion: recursion.prevent,
+            delay_level: match recursion.delay_until.and_then(|delay| delay.value) {
+                Some(lore_delay::Value::On(on)) => on.into(),
+                Some(lore_delay::Value::Level(level)) => level,
+                None => 0,
+            },
+            sticky: effects.sticky() as usize,
+            cooldown: effects.cooldown() as usize,
+            delay: effects.delay() as usize,
+            source: OnceLock::new(),
+            text_start,
+        }
+    }
+
+    /// The content without its decorators.
+    pub(super) fn text(&self) -> &str {
+        &self.content[self.text_start..]
+    }
+
+    pub(super) fn groups(&self) -> impl Iterator<Item = &str> {
+        self.group.split(',').map(text::trim).filter(|name| !name.is_empty())
+    }
+}
+
+fn uid(entry: &WorldBookEntry) -> Option<&lore_uid::Value> {
+    entry.uid.as_ref()?.value.as_ref()
+}
+
+fn field_bits(sources: api::LoreMatchSources) -> u8 {
+    let wanted = [
+        sources.persona_description,
+        sources.character_description,
+        sources.character_personality,
+        sources.character_depth_prompt,
+        sources.scenario,
+        sources.creator_notes,
+    ];
+    wanted.into_iter().enumerate().map(|(bit, is_wanted)| u8::from(is_wanted) << bit).sum()
+}
+
+/// Whether the leading `@@` lines force the entry in or out, and the text that follows them.
+fn decorators(mut content: &str) -> (Option<bool>, &str) {
+    let (mut forced, mut after_unknown) = (None, false);
+    while let Some(decorated) = content.strip_prefix("@@") {
+        let (line, rest) = decorated.split_once('\n').unwrap_or((decorated, ""));
+        content = rest;
+        let name = match line.strip_prefix('@') {
+            Some(fallback) if after_unknown => fallback,
+            Some(_) => continue,
+            None => line,
+        };
+        let verdict = match text::trim(name) {
+            "activate" => Some(true),
+            "dont_activate" => Some(false),
+            _ => None,
+        };
+        after_unknown = verdict.is_none();
+        forced = forced.max(verdict);
+    }
+    (forced, content)
+}

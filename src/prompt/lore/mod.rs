@@ -1,0 +1,171 @@
+//! World info: which entries of the books in play are sent this turn, and where.
+
+mod book;
+mod groups;
+mod keys;
+mod matcher;
+mod report;
+mod scan;
+#[cfg(test)]
+mod tests;
+mod timers;
+mod window;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use tavernd::api::LorePosition;
+
+pub use self::book::{Book, Entry};
+use self::report::Gate;
+pub use self::report::{BookReport, Decision, LoreReport, Reason};
+use self::scan::{Awake, Scan};
+pub use self::timers::Timers;
+use super::history::History;
+use super::macros::Macros;
+use super::scripts::{Placement, Scripts};
+use super::{Role, Setup, Source};
+use crate::text;
+
+/// The most messages that are searched for keys.
+const MAX_DEPTH: usize = 1_000;
+/// The most recursion passes in a turn.
+const MAX_RECURSION: usize = 256;
+
+/// The world-info settings, with their defaults.
+struct Settings {
+    depth: usize,
+    include_names: bool,
+    recursive: bool,
+    whole_words: bool,
+    case_sensitive: bool,
+    group_scoring: bool,
+    /// In tokens.
+    budget: u32,
+    max_passes: usize,
+    min_active: usize,
+    /// The depth past which the scan stops widening.
+    widest: usize,
+}
+
+impl Settings {
+    fn of(setup: &Setup) -> Self {
+        let settings = &setup.world_info;
+        let limit = |setting: u32| if setting == 0 { u32::MAX } else { setting };
+        let share = f64::from(settings.budget.unwrap_or(25)) * f64::from(setup.prompt_size()) / 100.0;
+        Self {
+            depth: (settings.depth.unwrap_or(2) as usize).min(MAX_DEPTH),
+            include_names: settings.include_names.unwrap_or(true),
+            recursive: settings.recursive.unwrap_or(true),
+            whole_words: settings.match_whole_words.unwrap_or(true),
+            case_sensitive: settings.case_sensitive(),
+            group_scoring: settings.use_group_scoring(),
+            budget: (share.round() as u32).clamp(1, limit(settings.budget_cap())),
+            max_passes: limit(settings.max_recursion_steps()) as usize,
+            min_active: settings.min_activations() as usize,
+            widest: limit(settings.min_activations_depth_max()) as usize,
+        }
+    }
+}
+
+/// An active entry. Its text has one more pass of macros ahead of it.
+pub(super) struct Active {
+    pub position: LorePosition,
+    pub depth: usize,
+    pub role: Role,
+    pub text: String,
+    pub source: Arc<Source>,
+}
+
+pub(super) struct Lore {
+    /// By ascending order.
+    active: Vec<Active>,
+    pub report: LoreReport,
+    pub timers: Timers,
+}
+
+impl Lore {
+    /// Scans the chat, and fills the outlets of `macros`.
+    pub fn scan(macros: &mut Macros, scripts: &mut Scripts, history: &mut History) -> Self {
+        let setup = macros.chat.setup;
+        let (books, tiers) = ranked_books(setup);
+        let settings = Settings::of(setup);
+        let gate =
+            Gate { trigger: macros.trigger, character: setup.character_name().into(), chat_length: history.len() };
+        let mut scan = Scan::new(&books, &tiers, &settings, &gate, &macros.chat.state.timers);
+        if !books.is_empty() {
+            scan.run(macros, scripts, history);
+        }
+
+        let Scan { window, mut awake, active: mut activated, .. } = scan;
+        activated.reverse();
+        activated.sort_by(|(a, _), (b, _)| awake[*a].entry.order.total_cmp(&awake[*b].entry.order));
+        let (mut active, mut outlets) = (Vec::new(), Vec::new());
+        for (at, text) in activated {
+            let Awake { book, entry, ref mut verdict, .. } = awake[at];
+            let depth = (entry.position == LorePosition::AtDepth).then_some(entry.depth);
+            let text = scripts.rewrite(macros, Some(Placement::Lore), depth, &text).text(&text).to_owned();
+            if text.is_empty() {
+                verdict.reason = Reason::EmptyContent;
+            } else if entry.position == LorePosition::Outlet {
+                outlets.push((&entry.outlet, text));
+            } else {
+                let source = books[book].source(entry);
+                active.push(Active { position: entry.position, depth: entry.depth, role: entry.role, text, source });
+            }
+        }
+        for (name, text) in outlets.into_iter().rev().filter(|(name, _)| !name.is_empty()) {
+            let outlet = macros.outlets.entry(name.clone());
+            outlet.and_modify(|earlier| earlier.extend(["\n", &text])).or_insert(text);
+        }
+
+        let mut timers = Timers::new();
+        for Awake { book, entry, timer, .. } in awake.iter().filter(|awake| awake.timer.is_running()) {
+            timers.entry(books[*book].id().into()).or_default().insert(entry.id.clone(), *timer);
+        }
+        let books = reports(&books, awake, &gate);
+        let report = LoreReport {
+            budget: settings.budget,
+            used: books.iter().map(BookReport::used).sum(),
+            scanned_messages: window.messages().len(),
+            scanned_characters: window.messages().map(text::units).sum(),
+            books,
+        };
+        Self { active, report, timers }
+    }
+
+    pub fn at(&self, position: LorePosition) -> impl DoubleEndedIterator<Item = &Active> {
+        self.active.iter().filter(move |active| active.position == position)
+    }
+}
+
+/// The books in play, each once, and the tier of each.
+fn ranked_books(setup: &Setup) -> (Vec<Arc<Book>>, Vec<u8>) {
+    let books = &setup.books;
+    let embedded = setup.card.as_ref().and_then(|card| card.book()).map_or(&[][..], std::slice::from_ref);
+    let (character, global) = match setup.world_info.character_strategy {
+        Some(0) => (3, 3),
+        Some(2) => (4, 3),
+        _ => (3, 4),
+    };
+    let mut owners: [(u8, &[Arc<Book>]); 6] = [
+        (0, &books.session),
+        (1, &books.persona),
+        (2, &books.preset),
+        (global, &books.global),
+        (character, embedded),
+        (character, &books.character),
+    ];
+    owners.sort_by_key(|(tier, _)| *tier);
+    let mut seen = HashSet::new();
+    let ranked = owners.into_iter().flat_map(|(tier, books)| books.iter().map(move |book| (book, tier)));
+    ranked.filter(|(book, _)| seen.insert(book.id())).map(|(book, tier)| (book.clone(), tier)).unzip()
+}
+
+fn reports(books: &[Arc<Book>], mut awake: Vec<Awake>, gate: &Gate) -> Vec<BookReport> {
+    let report = |book: &Arc<Book>| BookReport { book: book.clone(), verdicts: Vec::new(), gate: gate.clone() };
+    let mut reports: Vec<_> = books.iter().map(report).collect();
+    awake.sort_unstable_by_key(|awake| awake.place);
+    awake.into_iter().for_each(|awake| reports[awake.book].verdicts.push((awake.place, awake.verdict)));
+    reports
+}

@@ -1,0 +1,257 @@
+//! SillyTavern's macro language.
+//!
+//! Resolving never fails. A text that would pass one of the limits is left as written, has no side effects, and is
+//! reported, so that one bad card or reply cannot make a chat unplayable.
+
+mod call;
+mod chance;
+mod eval;
+mod parse;
+mod table;
+#[cfg(test)]
+mod tests;
+mod time;
+mod variables;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use fastrand::Rng;
+
+use self::eval::Pass;
+use self::parse::{Head, Node};
+use self::table::Macro;
+use self::variables::Store;
+use super::card::Field;
+use super::diagnostic::Diagnostics;
+use super::{Chat, DiagnosticKind, Trigger};
+
+/// How deep tags and blocks may nest.
+const MAX_DEPTH: usize = 64;
+/// How many bytes the macros of one text may make or copy.
+const MAX_TEXT_OUTPUT: usize = 8 << 20;
+/// The same for all the texts of a turn.
+const MAX_TURN_OUTPUT: usize = 64 << 20;
+
+/// The spellings from before there were macros.
+const OLD_TAGS: [(&str, &str); 5] = [
+    ("<user>", "{{user}}"),
+    ("<bot>", "{{char}}"),
+    ("<char>", "{{char}}"),
+    ("<group>", "{{group}}"),
+    ("<charifnotgroup>", "{{charIfNotGroup}}"),
+];
+
+#[derive(Debug, thiserror::Error)]
+enum Limit {
+    #[error("its macros nest more than {MAX_DEPTH} deep")]
+    Depth,
+    #[error("its macros produce more than {} MiB", MAX_TEXT_OUTPUT >> 20)]
+    TextOutput,
+    #[error("the macros of this turn produce more than {} MiB", MAX_TURN_OUTPUT >> 20)]
+    TurnOutput,
+}
+
+/// How one text is resolved.
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    /// The text has another pass ahead of it, so `\{` and `\}` must go on protecting their braces.
+    pub keeps_escapes: bool,
+    /// Variables are put back afterwards, because the text has had its side effects or is to have none.
+    pub dry: bool,
+    /// The text is a card field, in which the field macros are empty.
+    pub in_field: bool,
+    /// The text is a pattern, in which values must match themselves.
+    pub escapes_for_regex: bool,
+    pub reports_unknown: bool,
+    /// What the first `{{original}}` stands for.
+    pub original: Option<&'a str>,
+    /// What `{{dynamic::body}}` stands for.
+    pub body: Option<&'a str>,
+}
+
+/// All that the macros of one turn read and write.
+pub struct Macros<'a> {
+    pub chat: Chat<'a>,
+    pub trigger: Trigger,
+    pub variables: Store,
+    pub rng: Rng,
+    /// The stored forms of the two messages that the history does not hold.
+    pub greeting: Option<String>,
+    pub typed: Option<String>,
+    pub outlets: HashMap<String, String>,
+    pub diagnostics: Diagnostics,
+    /// Set by any macro that could give something else another time. Whoever wants to know clears it first.
+    pub unsteady: bool,
+    /// Set by `{{original}}`, likewise.
+    pub used_original: bool,
+    /// The fields that macros have pulled in, likewise.
+    pub pulled: Vec<Field>,
+    fields: Option<[String; Field::ALL.len()]>,
+    /// The persona text with the whitespace around it, where resolving it again would repeat a side effect.
+    spent_persona: Option<String>,
+    produced: usize,
+}
+
+impl<'a> Macros<'a> {
+    pub fn new(chat: Chat<'a>, trigger: Trigger) -> Self {
+        Self {
+            chat,
+            trigger,
+            variables: Store::new(chat.state.variables.clone(), chat.globals.clone()),
+            rng: Rng::with_seed(chat.turn_seed),
+            greeting: None,
+            typed: None,
+            outlets: HashMap::new(),
+            diagnostics: Diagnostics::default(),
+            unsteady: false,
+            used_original: false,
+            pulled: Vec::new(),
+            fields: None,
+            spent_persona: None,
+            produced: 0,
+        }
+    }
+
+    /// The last pass over a text.
+    pub fn resolve<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
+        self.run(text, Options::default())
+    }
+
+    /// A pass over a text that gets another when it is placed.
+    pub fn expand<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
+        self.run(text, Options { keeps_escapes: true, ..Options::default() })
+    }
+
+    /// The last pass over a text, without side effects.
+    pub fn peek<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
+        self.run(text, Options { dry: true, ..Options::default() })
+    }
+
+    pub fn run<'t>(&mut self, text: &'t str, options: Options) -> Cow<'t, str> {
+        if is_inert(text) {
+            return text.into();
+        }
+        let mark = self.variables.mark();
+        let outcome = Pass::run(self, &respell_old_tags(text), options);
+        if options.dry || outcome.is_err() {
+            self.variables.roll_back(mark);
+        }
+        match outcome.map(apply_trims) {
+            Ok(resolved) if options.keeps_escapes || !resolved.contains('\\') => resolved.into(),
+            Ok(resolved) => resolved.replace("\\{", "{").replace("\\}", "}").into(),
+            Err(limit) => {
+                self.unsteady = true;
+                let message = format!("a text is sent as written, because {limit}");
+                self.diagnostics.add(DiagnosticKind::MacroLimit.says(message));
+                text.into()
+            }
+        }
+    }
+
+    /// Resolves the card's fields and the persona, with their side effects. A turn does so once.
+    pub fn settle_fields(&mut self) {
+        self.fields = Some(Field::ALL.map(|field| {
+            let mark = self.variables.mark();
+            let resolved = self.resolve_field(field, false);
+            if field == Field::Persona && self.variables.mark() != mark {
+                let (before, after) = margins(self.persona_as_written());
+                self.spent_persona = Some(format!("{before}{resolved}{after}"));
+            }
+            resolved
+        }));
+    }
+
+    /// A settled field. It has one more pass ahead of it.
+    pub fn field(&self, field: Field) -> &str {
+        self.fields.as_ref().map_or("", |fields| &fields[field as usize])
+    }
+
+    /// The persona as its marker sends it, which unlike the field is untrimmed and sees what the preset has set.
+    pub fn persona(&mut self) -> String {
+        let text = self.spent_persona.take().map_or(Cow::from(self.persona_as_written()), Cow::from);
+        self.resolve(&text).into_owned()
+    }
+
+    fn persona_as_written(&self) -> &'a str {
+        self.chat.setup.persona.as_ref().map_or("", |persona| &persona.description)
+    }
+
+    /// A field for a macro. The greeting and the user's text may ask for one before the fields are settled.
+    fn pull(&mut self, field: Field) -> String {
+        let text = if self.fields.is_some() { self.field(field).to_owned() } else { self.resolve_field(field, true) };
+        if !text.is_empty() && !self.pulled.contains(&field) {
+            self.pulled.push(field);
+        }
+        text
+    }
+
+    fn resolve_field(&mut self, field: Field, dry: bool) -> String {
+        let options = Options { in_field: true, keeps_escapes: true, dry, ..Options::default() };
+        self.run(field.text(self.chat.setup), options).replace('\r', "")
+    }
+}
+
+/// Whether a macro of this name exists, in any case.
+pub fn is_macro(name: &str) -> bool {
+    Macro::named(name).is_some()
+}
+
+/// Whether a pass would leave `text` as it is. A text with braces that are no macro may be judged wrongly not to be.
+pub fn is_inert(text: &str) -> bool {
+    !(has_macros(text) || text.contains("\\{") || text.contains("\\}"))
+}
+
+pub fn has_macros(text: &str) -> bool {
+    text.contains("{{") || old_tags(text).next().is_some()
+}
+
+/// Whether `text` is sure to resolve alike at any moment of a turn, and to change nothing.
+pub fn is_steady(text: &str) -> bool {
+    fn all_steady(nodes: &[Node]) -> bool {
+        nodes.iter().all(|node| match node {
+            Node::Tag(tag) => match tag.head {
+                Head::Call { known: Some(known), .. } if !known.is_steady() => false,
+                Head::Shorthand { .. } => false,
+                _ => all_steady(&tag.rest),
+            },
+            _ => true,
+        })
+    }
+    parse::parse(text).is_ok_and(|nodes| all_steady(&nodes))
+}
+
+/// Each old tag's offset, spelling and macro.
+fn old_tags(text: &str) -> impl Iterator<Item = (usize, &'static str, &'static str)> {
+    text.match_indices('<').filter_map(|(at, _)| {
+        let is_here = |tag: &str| text.get(at..at + tag.len()).is_some_and(|found| found.eq_ignore_ascii_case(tag));
+        OLD_TAGS.iter().find(|(tag, _)| is_here(tag)).map(|&(tag, new)| (at, tag, new))
+    })
+}
+
+fn respell_old_tags(text: &str) -> Cow<'_, str> {
+    let (mut respelled, mut end) = (String::new(), 0);
+    for (at, tag, new) in old_tags(text) {
+        respelled.extend([&text[end..at], new]);
+        end = at + tag.len();
+    }
+    if end == 0 { text.into() } else { (respelled + &text[end..]).into() }
+}
+
+/// Removes each `{{trim}}` with the line breaks on both sides of it.
+fn apply_trims(text: String) -> String {
+    const BREAKS: [char; 2] = ['\r', '\n'];
+    let Some((first, rest)) = text.split_once("{{trim}}") else { return text };
+    let mut trimmed = first.to_owned();
+    for piece in rest.split("{{trim}}") {
+        trimmed.truncate(trimmed.trim_end_matches(BREAKS).len());
+        trimmed.push_str(piece.trim_start_matches(BREAKS));
+    }
+    trimmed
+}
+
+/// The whitespace before and after a text.
+fn margins(text: &str) -> (&str, &str) {
+    let start = text.len() - text.trim_start_matches(crate::text::is_space).len();
+    (&text[..start], &text[start + crate::text::trim(text).len()..])
+}

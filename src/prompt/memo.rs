@@ -1,0 +1,50 @@
+//! Results that are worth keeping from one turn to the next.
+//!
+//! A key is a hash of everything that its value depends on, so an entry can be evicted but cannot go stale. The hash
+//! is SipHash under a secret drawn at start-up, so nobody can prepare two texts that share a key.
+
+use std::hash::{BuildHasher, Hash, RandomState};
+use std::sync::Arc;
+
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+
+use super::scripts::Rewrite;
+
+const REWRITE_BYTES: u64 = 32 << 20;
+const EXPECTED_REWRITES: usize = 32_768;
+const PATTERNS: usize = 8_192;
+
+pub struct Memo {
+    hasher: RandomState,
+    /// What prompt scripts make of a text.
+    pub(super) rewrites: Cache<u64, Arc<Rewrite>, BySize>,
+    /// Whether a pattern compiles.
+    pub(super) patterns: Cache<u64, bool>,
+}
+
+impl Default for Memo {
+    fn default() -> Self {
+        Self {
+            hasher: RandomState::new(),
+            rewrites: Cache::with_weighter(EXPECTED_REWRITES, REWRITE_BYTES, BySize),
+            patterns: Cache::new(PATTERNS),
+        }
+    }
+}
+
+impl Memo {
+    pub(super) fn key(&self, inputs: impl Hash) -> u64 {
+        self.hasher.hash_one(inputs)
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct BySize;
+
+impl Weighter<u64, Arc<Rewrite>> for BySize {
+    fn weight(&self, _: &u64, rewrite: &Arc<Rewrite>) -> u64 {
+        const BOOKKEEPING: usize = 160;
+        (BOOKKEEPING + rewrite.heap_size()) as u64
+    }
+}

@@ -1,0 +1,139 @@
+//! Runs patterns in QuickJS, under a deadline.
+//!
+//! An engine belongs to one call of the compiler and starts its runtime on first use, so sessions share no lock and a
+//! turn without regexes pays nothing. The runtime has no host functions.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use rquickjs::context::intrinsic;
+use rquickjs::function::IntoArgs;
+use rquickjs::{Context, FromJs, Function, Runtime};
+
+use super::Pattern;
+
+/// How long one application of one pattern may take.
+const DEADLINE: Duration = Duration::from_millis(250);
+/// How long all the laborious applications of a turn may take together. After that they are stopped at once.
+const TURN_ALLOWANCE: Duration = Duration::from_secs(3);
+/// QuickJS polls every 10,000 steps. An application that is polled less often than this did little work, however long
+/// a busy machine made it wait, so it is neither stopped nor charged to the turn.
+const LABORIOUS_POLLS: u32 = 4;
+
+const MAX_PATTERN: usize = 64 << 10;
+const MAX_TEXT: usize = 4 << 20;
+/// How many bytes replacements may add to the texts of one turn.
+const MAX_GROWTH: usize = 64 << 20;
+const MAX_MEMORY: usize = 64 << 20;
+const MAX_STACK: usize = 512 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Fault {
+    #[error("it missed its deadline of {} ms", DEADLINE.as_millis())]
+    Deadline,
+    #[error("its pattern is over {} KiB, or its text over {} MiB", MAX_PATTERN >> 10, MAX_TEXT >> 20)]
+    TooLarge,
+    #[error("it needs more than {} MiB", MAX_MEMORY >> 20)]
+    Memory,
+}
+
+/// The application under way, as the interrupt handler sees it.
+#[derive(Default)]
+struct Watch {
+    deadline: Cell<Option<Instant>>,
+    polls: Cell<u32>,
+}
+
+impl Watch {
+    fn is_laborious(&self) -> bool {
+        self.polls.get() >= LABORIOUS_POLLS
+    }
+
+    fn is_overdue(&self) -> bool {
+        self.is_laborious() && self.deadline.get().is_some_and(|deadline| Instant::now() >= deadline)
+    }
+}
+
+#[derive(Default)]
+pub struct Engine {
+    context: Option<Context>,
+    watch: Rc<Watch>,
+    spent: Duration,
+    grown: usize,
+}
+
+impl Engine {
+    pub fn is_valid(&mut self, pattern: &Pattern) -> Result<bool, Fault> {
+        self.call("isValid", pattern, "", (&*pattern.source, &*pattern.flags))
+    }
+
+    /// The pattern must be valid.
+    pub fn test(&mut self, pattern: &Pattern, text: &str) -> Result<bool, Fault> {
+        self.call("test", pattern, text, (&*pattern.source, &*pattern.flags, text))
+    }
+
+    /// Replaces what a valid pattern matches. The result is empty without a match, and otherwise the new text in
+    /// pieces, of which those at odd indexes are replacements that may hold macros.
+    pub fn replace(
+        &mut self,
+        pattern: &Pattern,
+        text: &str,
+        template: &str,
+        trims: Vec<String>,
+    ) -> Result<Vec<String>, Fault> {
+        let arguments = (&*pattern.source, &*pattern.flags, text, template, trims);
+        let pieces: Vec<String> = self.call("replace", pattern, text, arguments)?;
+        let length: usize = pieces.iter().map(String::len).sum();
+        let growth = length.saturating_sub(text.len());
+        if length > MAX_TEXT {
+            return Err(Fault::TooLarge);
+        }
+        if self.grown + growth > MAX_GROWTH {
+            return Err(Fault::Memory);
+        }
+        self.grown += growth;
+        Ok(pieces)
+    }
+
+    fn call<A, T>(&mut self, function: &str, pattern: &Pattern, text: &str, arguments: A) -> Result<T, Fault>
+    where
+        A: for<'js> IntoArgs<'js>,
+        T: for<'js> FromJs<'js>,
+    {
+        // The deadline is only polled, and the time between two polls grows with these sizes.
+        if pattern.source.len() > MAX_PATTERN || text.len() > MAX_TEXT {
+            return Err(Fault::TooLarge);
+        }
+        let context = match &self.context {
+            Some(context) => context,
+            None => self.context.insert(start(self.watch.clone()).map_err(|_| Fault::Memory)?),
+        };
+
+        let started = Instant::now();
+        self.watch.polls.set(0);
+        self.watch.deadline.set(Some(started + DEADLINE.min(TURN_ALLOWANCE.saturating_sub(self.spent))));
+        let result = context.with(|js| {
+            let result = js.globals().get::<_, Function>(function).and_then(|function| function.call(arguments));
+            result.inspect_err(|_| drop(js.catch()))
+        });
+        if self.watch.is_laborious() {
+            self.spent += started.elapsed();
+        }
+        result.map_err(|_| if self.watch.is_overdue() { Fault::Deadline } else { Fault::Memory })
+    }
+}
+
+fn start(watch: Rc<Watch>) -> rquickjs::Result<Context> {
+    let runtime = Runtime::new()?;
+    runtime.set_memory_limit(MAX_MEMORY);
+    runtime.set_max_stack_size(MAX_STACK);
+    runtime.set_interrupt_handler(Some(Box::new(move || {
+        watch.polls.set(watch.polls.get().saturating_add(1));
+        watch.is_overdue()
+    })));
+    type Intrinsics = (intrinsic::Eval, intrinsic::RegExpCompiler, intrinsic::RegExp, intrinsic::MapSet);
+    let context = Context::custom::<Intrinsics>(&runtime)?;
+    context.with(|js| js.eval::<(), _>(include_str!("engine.js")))?;
+    Ok(context)
+}
