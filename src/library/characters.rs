@@ -9,14 +9,14 @@ use super::documents::{attachment, json_attachment, new_identity};
 use super::{character_order, names, scripts, search, selection, tombstones};
 use crate::error::{Code, Result};
 use crate::formats::{self, Asset, Card, CardFile, Document};
-use crate::ids;
 use crate::store::{Db, Kind, Stored};
+use crate::{ids, prompt};
 
 const KIND: Kind = Kind::Character;
 
 impl Stored<Card> {
     pub fn view(&self) -> Character {
-        self.document.view(&self.identity, is_macro)
+        self.document.view(&self.identity, prompt::is_macro)
     }
 
     /// The scripts as they are to be run.
@@ -139,7 +139,7 @@ fn change(db: &Db, id: &str, change: impl FnOnce(&mut Stored<Card>) -> Result<()
 
 fn save(db: &Db, stored: &Stored<Card>, has_picture: bool) -> Result<(CharacterSummary, CharacterCompatibility)> {
     let Stored { identity, document: card, .. } = stored;
-    let (fields, compatibility) = (card.fields(), card.compatibility(is_macro));
+    let (fields, compatibility) = (card.fields(), card.compatibility(prompt::is_macro));
     let summary = CharacterSummary {
         id: identity.id.clone(),
         name: card.name(),
@@ -160,9 +160,4 @@ fn save(db: &Db, stored: &Stored<Card>, has_picture: bool) -> Result<(CharacterS
     };
     KIND.save(db, stored, &summary.name, &summary)?;
     Ok((summary, compatibility))
-}
-
-fn is_macro(name: &str) -> bool {
-    let known = "char user original description personality scenario mesexamples lastusermessage lastcharmessage trim setvar getvar random roll";
-    known.split(' ').any(|known| known == name)
 }
