@@ -30,7 +30,7 @@ impl Pass<'_, '_> {
             Macro::Reverse => first.chars().rev().collect(),
             // A bare `{{trim}}` does its work once the pass is over.
             Macro::Trim if arguments.is_empty() => "{{trim}}".into(),
-            Macro::Trim => first.into(),
+            Macro::Trim => text::trim(first).into(),
             Macro::Else => "{{else}}".into(),
             Macro::Original => match &mut self.options.original {
                 Some(original) => {

@@ -105,7 +105,8 @@ impl<'p, 'a> Pass<'p, 'a> {
             _ => false,
         };
         if self.in_argument {
-            out.push_str(value);
+            // A literal stands for written text, and is trimmed like it.
+            out.push_str(if is_literal { text::trim(value) } else { value });
         } else if self.options.escapes_for_regex {
             crate::prompt::regex::escape(value, out);
         } else if is_literal {
@@ -162,8 +163,18 @@ impl<'p, 'a> Pass<'p, 'a> {
         Ok(is_false(&value) == negated)
     }
 
+    /// Only whitespace that is written in the tag is trimmed, so `{{newline}}` can be an argument.
     fn argument(&mut self, nodes: &[Node]) -> Result<String, Limit> {
-        Ok(text::trim(&self.nested(nodes)?).to_owned())
+        let margins = |node: Option<&Node>| match node {
+            Some(Node::Text(text)) => {
+                let (start, end) = (text.trim_start_matches(text::is_space), text.trim_end_matches(text::is_space));
+                (text.len() - start.len(), text.len() - end.len())
+            }
+            _ => (0, 0),
+        };
+        let value = self.nested(nodes)?;
+        let ((before, _), (_, after)) = (margins(nodes.first()), margins(nodes.last()));
+        Ok(value.get(before..value.len() - after).unwrap_or_default().to_owned())
     }
 
     fn nested(&mut self, nodes: &[Node]) -> Result<String, Limit> {
