@@ -3,7 +3,7 @@
 //! A request changes a selection only while no turn is open, and only to resources that exist. Deleting a resource
 //! takes it out of every selection. A session id that nobody has used is fine: it reads as the global preset alone.
 
-use tavernd::api::{CharacterOptions, CharacterSummary, RpState, Selection, User, order_group};
+use tavernd::api::{CharacterOptions, CharacterSummary, OrderGroup, RpState, Selection, User, order_group};
 
 use super::{links, presets, rp};
 use crate::error::{Code, Result};
@@ -28,7 +28,11 @@ pub fn without_session(db: &Db) -> Result<Selection> {
 /// The `prompt_order` group that the session's options name, while it uses the preset that they were set for.
 pub fn order_group(selection: &Selection) -> Option<String> {
     let options = selection.preset_options.as_ref().filter(|options| options.preset_id == selection.preset_id)?;
-    Some(match options.character_id.as_ref()?.id.as_ref()? {
+    group_name(options.character_id.as_ref()?)
+}
+
+pub fn group_name(group: &OrderGroup) -> Option<String> {
+    Some(match group.id.as_ref()? {
         order_group::Id::Number(number) => number.to_string(),
         order_group::Id::Text(text) => text.clone(),
     })

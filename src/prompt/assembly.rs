@@ -52,6 +52,12 @@ pub struct Section {
     pub sources: Vec<Arc<Source>>,
 }
 
+impl Section {
+    pub fn is_greeting(&self) -> bool {
+        self.sources.iter().any(|source| source.field == "greeting")
+    }
+}
+
 /// Where a message of the history went.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placed {

@@ -8,21 +8,26 @@ mod bindings;
 mod catalog;
 mod definition;
 mod draft;
+mod history;
 mod link;
 mod package;
+mod patches;
+mod plan;
+pub mod preview;
 pub mod provider;
 mod registry;
+mod resolve;
 mod select;
 #[cfg(test)]
 mod tests;
 pub mod workbench;
 
-use tavernd::api::{GetCapabilitiesResponse, PromptRole};
+use tavernd::api::GetCapabilitiesResponse;
 
 pub use self::bindings::Bindings;
 pub use self::draft::parse as parse_draft;
+pub use self::plan::{Occasion, Plan};
 pub use self::registry::Registry;
-use crate::prompt::Role;
 
 const CONTRACT_VERSION: u32 = 1;
 pub const CAPABILITIES: GetCapabilitiesResponse = GetCapabilitiesResponse {
@@ -39,12 +44,3 @@ const CHAT_HISTORY: &str = "chatHistory";
 const MAX_ANSWER_UNITS: usize = 200_000;
 /// Past this, a JavaScript client could not hold a number exactly.
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
-
-fn role(role: PromptRole) -> Option<Role> {
-    match role {
-        PromptRole::Unspecified => None,
-        PromptRole::System => Some(Role::System),
-        PromptRole::User => Some(Role::User),
-        PromptRole::Assistant => Some(Role::Assistant),
-    }
-}

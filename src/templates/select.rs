@@ -15,11 +15,13 @@ use super::draft::{self, Draft, Side, refused};
 use super::{CHAT_HISTORY, SLOT};
 use crate::error::{Code, Result};
 use crate::formats::{Document, Json, Object, Value};
+use crate::prompt::Role;
 use crate::{ids, text};
 
 const MAX_CONFIG_UNITS: usize = 20_000;
+const NOT_A_MARKER: &str = "identifier must name one of the preset's markers";
 const DEFAULT_ORDER: i64 = 100;
-/// SillyTavern's own markers, which an order may list without the preset defining them.
+/// SillyTavern's own markers, which are markers whether or not the preset defines them as such.
 const BUILT_IN_MARKERS: [&str; 8] = [
     "worldInfoBefore",
     "personaDescription",
@@ -107,7 +109,7 @@ impl Edit<'_> {
     }
 
     fn bind_marker(&self, draft: &mut Draft, identifier: &str) -> Result<()> {
-        self.check_marker(identifier)?;
+        self.check_pinnable(identifier)?;
         self.check_unlocked(identifier)?;
         if let Association::Pinned(_) = self.association(identifier) {
             return Err(refused("the marker is already pinned to a template; update or detach it"));
@@ -122,7 +124,7 @@ impl Edit<'_> {
             return Err(refused("update changes only the version; for another template, detach the entry first"));
         }
         if current.fills_marker {
-            self.check_marker(identifier)?;
+            self.check_pinnable(identifier)?;
             return self.pin_marker(draft, identifier);
         }
         let offer = self.chosen(None)?;
@@ -171,7 +173,9 @@ impl Edit<'_> {
     }
 
     fn restore_auto(&self, draft: &mut Draft, identifier: &str) -> Result<()> {
-        self.check_marker(identifier)?;
+        if !self.is_marker(identifier) {
+            return Err(refused(NOT_A_MARKER));
+        }
         self.check_unlocked(identifier)?;
         draft.edit_bindings(|bindings| bindings.remove(identifier));
         draft.set_opted_out(identifier, false);
@@ -225,7 +229,7 @@ impl Edit<'_> {
     }
 
     fn current(&self, identifier: &str) -> Result<Current> {
-        let exists = self.is_marker(identifier) || self.entries.iter().any(|entry| entry.identifier == identifier);
+        let exists = self.is_marker(identifier) || self.definition(identifier).is_some();
         match self.association(identifier) {
             Association::Pinned(binding) if exists => Ok(Current {
                 provider_id: binding.provider_id.clone(),
@@ -243,17 +247,20 @@ impl Edit<'_> {
         }
     }
 
-    fn is_marker(&self, identifier: &str) -> bool {
-        let defined = self.entries.iter().find(|entry| entry.identifier == identifier);
-        identifier != HOST_PROMPT && defined.map_or(BUILT_IN_MARKERS.contains(&identifier), |entry| entry.marker)
+    fn definition(&self, identifier: &str) -> Option<&PresetPrompt> {
+        self.entries.iter().find(|entry| entry.identifier == identifier)
     }
 
-    fn check_marker(&self, identifier: &str) -> Result<()> {
-        if self.is_marker(identifier) {
-            Ok(())
-        } else {
-            Err(refused("identifier must name one of the preset's markers"))
-        }
+    /// As the compiler sees it, so that whatever is filled unasked can also be opted out.
+    fn is_marker(&self, identifier: &str) -> bool {
+        let flagged = self.definition(identifier).is_some_and(|entry| entry.marker);
+        identifier != HOST_PROMPT && (flagged || BUILT_IN_MARKERS.contains(&identifier))
+    }
+
+    /// The plugin goes by the flag alone, so a pin on an entry that lacks it would not survive being shared.
+    fn check_pinnable(&self, identifier: &str) -> Result<()> {
+        let pinnable = self.is_marker(identifier) && self.definition(identifier).is_none_or(|entry| entry.marker);
+        if pinnable { Ok(()) } else { Err(refused(NOT_A_MARKER)) }
     }
 
     fn check_unlocked(&self, identifier: &str) -> Result<()> {
@@ -273,5 +280,5 @@ fn pin(binding: &mut Object, offer: &Offer) {
 }
 
 fn role_name(offer: &Offer) -> &'static str {
-    super::role(offer.template().role()).unwrap_or_default().as_str()
+    Role::from(offer.template().role()).as_str()
 }

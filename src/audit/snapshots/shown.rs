@@ -3,8 +3,11 @@
 //! The messages are read back out of the body when somebody asks, so they cannot differ from it and cost a turn nothing.
 
 use bytes::Bytes;
+use indexmap::IndexSet;
 use serde_json::{Map, Value};
 use tavernd::api::{Json, ModelProtocol, PromptRegexReport, ShownBlock, ShownMessage};
+
+use crate::prompt::{Assembly, Prefill, Preset, Role};
 
 /// A request that is ready to go, and what its preparation had to say.
 #[derive(Default)]
@@ -18,6 +21,22 @@ pub struct Outgoing {
 }
 
 impl Outgoing {
+    pub fn new(protocol: ModelProtocol, body: Bytes, assembly: &Assembly, preset: Option<&Preset>) -> Self {
+        let mut warnings: IndexSet<_> = assembly.diagnostics.iter().map(|found| found.message.clone()).collect();
+        if matches!(assembly.prefill, Some(Prefill::Setting | Prefill::Prompt)) {
+            warnings
+                .insert("the prompt ends with a prefill: an assistant message for the model to continue".to_owned());
+        }
+        let prompt_regex = PromptRegexReport {
+            enabled: preset.is_none_or(Preset::runs_scripts),
+            include_prefill: false,
+            rules: preset.map_or(0, Preset::script_count) as u32,
+            applied: assembly.scripts_applied.clone(),
+        };
+        let (from_chat, warnings) = (chat_rows(protocol, assembly), warnings.into_iter().collect());
+        Self { protocol, body: Some(body), from_chat, warnings, prompt_regex }
+    }
+
     /// Lets go of a body that is larger than `limit`.
     pub(super) fn within(self, limit: usize) -> Self {
         Self { body: self.body.filter(|body| body.len() <= limit), ..self }
@@ -46,6 +65,21 @@ impl Outgoing {
         });
         system.into_iter().chain(rows).collect()
     }
+}
+
+fn chat_rows(protocol: ModelProtocol, assembly: &Assembly) -> Vec<bool> {
+    let mut rows: Vec<_> = assembly.request.messages.iter().map(|message| (message.role, false)).collect();
+    let greeting = assembly.sections.iter().filter(|section| section.is_greeting()).map(|section| section.message);
+    greeting.chain(assembly.history.iter().map(|placed| placed.message)).for_each(|message| rows[message].1 = true);
+    if protocol != ModelProtocol::Messages {
+        return rows.into_iter().map(|(_, from_chat)| from_chat).collect();
+    }
+    // Messages has the opening system text apart, then one row for each run of one side, beginning with the user's.
+    let is_assistant = |(role, _): &(Role, bool)| *role == Role::Assistant;
+    let turns = &rows[rows.iter().take_while(|(role, _)| *role == Role::System).count()..];
+    let opener = turns.first().is_some_and(is_assistant).then_some(false);
+    let runs = turns.chunk_by(|a, b| is_assistant(a) == is_assistant(b));
+    opener.into_iter().chain(runs.map(|run| run.iter().any(|(_, from_chat)| *from_chat))).collect()
 }
 
 fn shown_message(mut members: Map<String, Value>) -> ShownMessage {

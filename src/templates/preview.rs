@@ -1,0 +1,135 @@
+//! What an editor is shown of a draft: the request that it would make, and whether that ends in a prefill.
+
+use bytes::Bytes;
+use serde_json::json;
+use tavernd::api::*;
+
+use super::bindings::{Association, Bindings, DYNAMIC_MODE};
+use super::draft::{self, refused};
+use super::{CHAT_HISTORY, Registry, history};
+use crate::audit::Outgoing;
+use crate::error::Result;
+use crate::formats::preset::EXTENSION;
+use crate::library::selection;
+use crate::model::Connection;
+use crate::prompt::{self, Assembly, Prefill, Role, Trigger};
+use crate::{clock, ids, text};
+
+pub fn trigger(options: &DraftOptions) -> Result<Trigger> {
+    let named = if options.trigger.is_empty() { Some(Trigger::Normal) } else { Trigger::named(&options.trigger) };
+    named.ok_or_else(|| refused("trigger must be normal, swipe, regenerate, continue, impersonate or quiet"))
+}
+
+/// `wire` is the connection and the body that it would send, if there is one.
+pub fn show(
+    assembly: Assembly,
+    preset: Option<&prompt::Preset>,
+    wire: Option<(&Connection, Bytes)>,
+) -> PreviewDraftResponse {
+    let (connection, body) = wire.unzip();
+    let protocol = connection.map_or(ModelProtocol::ChatCompletions, |connection| connection.protocol);
+    let outgoing = Outgoing::new(protocol, body.unwrap_or_else(|| neutral_body(&assembly)), &assembly, preset);
+
+    let snapshot_id = ids::uuid();
+    let messages = messages(&assembly, &snapshot_id);
+    let kind = match assembly.prefill {
+        Some(Prefill::Setting) => Some("assistant_prefill"),
+        Some(Prefill::Prompt) if keeps_last_message(connection) => Some("ordered-prompt"),
+        _ => None,
+    };
+    let message_id = kind.and(messages.last()).and_then(|last| last.id.clone());
+    let entries = assembly.prompts.into_iter().map(|prompt::ResolvedPrompt { identifier, name, role, text }| {
+        DraftEntry { identifier, name, role: role.as_str().to_owned(), text }
+    });
+    PreviewDraftResponse {
+        entries: entries.collect(),
+        assistant_prefix: Some(AssistantPrefix { active: kind.is_some(), kind: kind.map(str::to_owned), message_id }),
+        local: assembly.state.variables,
+        global: assembly.globals,
+        raw: outgoing.raw().unwrap_or_default(),
+        source: if connection.is_some() { "draft-wire" } else { "adapter-input" }.to_owned(),
+        display_messages: outgoing.messages(),
+        warnings: outgoing.warnings,
+        prompt_regex: Some(outgoing.prompt_regex),
+        preview_history_ids: messages.iter().filter(|it| it.preview_history).filter_map(|it| it.id.clone()).collect(),
+        messages,
+        at: clock::iso(clock::now()),
+        snapshot_id,
+    }
+}
+
+/// Judges by the preset alone, so that an editor can ask at every keystroke.
+pub fn inspect_prefill(
+    registry: &Registry,
+    connection: Option<&Connection>,
+    request: InspectPrefillRequest,
+) -> Result<InspectPrefillResponse> {
+    let (document, options) = (draft::parse(request.preset.as_ref(), None)?, request.options.unwrap_or_default());
+    let (preset, bindings) = (prompt::Preset::new("", "", &document, |_| false), Bindings::read(&document));
+    let (trigger, catalog) = (trigger(&options)?, registry.catalog());
+    let group = options.character_id.as_ref().and_then(selection::group_name);
+    let entries: Vec<_> = preset.order(group.as_deref()).filter(|entry| entry.runs_on(trigger)).collect();
+
+    let pending = entries.iter().any(|entry| match bindings.associate(&entry.identifier, entry.marker, &catalog) {
+        Association::Pinned(binding) => binding.mode == DYNAMIC_MODE,
+        Association::Automatic(offer, _) => offer.template().dynamic.is_some(),
+        Association::None | Association::Conflict(_) => false,
+    });
+    let by_setting =
+        !text::is_blank(preset.assistant_prefill()) && connection.is_some_and(Connection::supports_prefill);
+    let by_entry = entries.last().is_some_and(|last| last.role == Role::Assistant && last.identifier != CHAT_HISTORY);
+    let active = by_setting || (by_entry && keeps_last_message(connection));
+    Ok(InspectPrefillResponse { pending, assistant_prefix: Some(AssistantPrefix { active, ..Default::default() }) })
+}
+
+/// Messages refuses a last assistant message where the model takes no prefill, so there the user is given the last word.
+fn keeps_last_message(connection: Option<&Connection>) -> bool {
+    connection.is_none_or(|connection| connection.protocol != ModelProtocol::Messages || connection.supports_prefill())
+}
+
+/// Stands in for the body where no connection says how to spell it.
+fn neutral_body(assembly: &Assembly) -> Bytes {
+    let messages = assembly.request.messages.iter().map(|it| json!({ "role": it.role, "content": it.content }));
+    json!({ "messages": messages.collect::<Vec<_>>() }).to_string().into()
+}
+
+/// A message of the chat has the id that resolvers know it by; any other is named after its first source.
+fn messages(assembly: &Assembly, preview_id: &str) -> Vec<ShownMessage> {
+    let messages = &assembly.request.messages;
+    let (mut in_chat, mut entries) = (vec![None; messages.len()], vec![None; messages.len()]);
+    for placed in assembly.history.iter().rev() {
+        let typed = || history::typed_id(ResolvePurpose::Preview).to_owned();
+        in_chat[placed.message] = Some(placed.seq.map_or_else(typed, |seq| seq.to_string()));
+    }
+    for section in assembly.sections.iter().rev() {
+        if section.is_greeting() {
+            in_chat[section.message] = Some(history::GREETING_ID.to_owned());
+        }
+        entries[section.message] = section.sources.first().map(|it| it.identifier.as_ref().unwrap_or(&it.field));
+    }
+
+    let shown = messages.iter().zip(in_chat).zip(entries).enumerate().map(|(index, ((message, chat_id), entry))| {
+        let kind = match message.role {
+            _ if chat_id.is_none() => "plugin",
+            Role::Assistant => "model",
+            other => other.as_str(),
+        };
+        let generated = || format!("preset:{preview_id}-{index}:{}", entry.map_or("", String::as_str));
+        ShownMessage {
+            role: message.role.as_str().to_owned(),
+            content: vec![ShownBlock {
+                r#type: "text".into(),
+                text: Some(message.content.clone()),
+                other_members: None,
+            }],
+            preview_history: chat_id.is_some(),
+            source: Some(ShownSource {
+                kind: kind.to_owned(),
+                plugin: chat_id.is_none().then(|| EXTENSION.to_owned()),
+            }),
+            id: Some(chat_id.unwrap_or_else(generated)),
+            other_members: None,
+        }
+    });
+    shown.collect()
+}
