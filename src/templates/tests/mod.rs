@@ -1,6 +1,7 @@
 //! Replays the cases in `tests/cases/templates`, whose results come from the JavaScript plugin.
 
 mod catalog;
+mod requests;
 mod selection;
 mod typed;
 
