@@ -40,10 +40,7 @@ impl Json {
         if text::is_blank(text) {
             return Err(invalid("the file is empty"));
         }
-        serde_json::from_str::<IgnoredAny>(text).map_err(|error| {
-            let problem = if error.is_eof() { "the JSON is cut short" } else { "the text is not valid JSON" };
-            invalid(format!("{problem}: {error}"))
-        })?;
+        serde_json::from_str::<IgnoredAny>(text).map_err(|error| syntax_error(text, &error))?;
         let json = Self(compact(text));
         json.value().check_size(MAX_DEPTH)?;
         Ok(json)
@@ -236,6 +233,27 @@ impl<'a> FromIterator<(Cow<'a, str>, Json)> for Object<'a> {
     fn from_iter<I: IntoIterator<Item = (Cow<'a, str>, Json)>>(members: I) -> Self {
         Self(members.into_iter().map(|(key, value)| (key, value.0.into())).collect())
     }
+}
+
+/// Names the slips of people who edit JSON by hand, where the parser would only say what it expected.
+fn syntax_error(text: &str, error: &serde_json::Error) -> Error {
+    if error.is_eof() {
+        return invalid(format!("the JSON is cut short: {error}"));
+    }
+    let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let (before, rest) = text.split_at(text.floor_char_boundary(line + error.column().saturating_sub(1)));
+    let opens = |starts: &[&str]| starts.iter().any(|start| rest.starts_with(start));
+    let slip = match () {
+        () if opens(&["}", "]"]) && before.trim_end().ends_with(',') => "remove the trailing comma before",
+        () if opens(&["//", "/*", "#"]) => "remove the comment at",
+        () if opens(&["NaN", "Infinity", "undefined"]) => {
+            "write a number or null for the NaN, Infinity or undefined at"
+        }
+        () if opens(&["```"]) => "remove the Markdown fence at",
+        () if opens(&["'", "“", "”"]) => "use straight double quotes at",
+        () => return invalid(format!("the text is not valid JSON: {error}")),
+    };
+    invalid(format!("the text is not valid JSON: {slip} line {} column {}", error.line(), error.column()))
 }
 
 /// The bytes that are not part of a string, with their offsets.

@@ -104,7 +104,7 @@ impl FileKind {
         })
     }
 
-    pub(super) fn refusal(self, found: Self) -> Error {
+    fn refusal(self, found: Self) -> Error {
         let needs = match self {
             Self::Card => "a PNG with card data, a CHARX or card JSON",
             Self::Preset => "JSON with a `prompts` array",
@@ -116,15 +116,12 @@ impl FileKind {
     }
 }
 
-/// Says which importer a file is for. That importer may still refuse it.
-pub fn sniff(bytes: &[u8]) -> FileKind {
+/// Says which importer a file is for, which may still refuse it. Damaged JSON is for none, and the error says why.
+pub fn sniff(bytes: &[u8]) -> Result<FileKind> {
     if bytes.starts_with(png::SIGNATURE) || charx::is_archive(bytes) {
-        return FileKind::Card;
+        return Ok(FileKind::Card);
     }
-    match Json::decode(bytes) {
-        Ok(json) => FileKind::of(json.value()),
-        Err(_) => not_json(bytes).unwrap_or(FileKind::Other("text that is not valid JSON")),
-    }
+    Json::decode(bytes).map(|json| FileKind::of(json.value())).or_else(|error| not_json(bytes).ok_or(error))
 }
 
 /// The media type to serve a card's picture with. It is never one that a browser would run.

@@ -48,11 +48,10 @@ pub fn put(db: &Db, stored: &Stored<WorldBook>) -> Result<WorldBookSummary> {
     let lore = book.lore();
     let summary = WorldBookSummary {
         id: identity.id.clone(),
-        name: book.name(),
-        description: book.description(),
+        name: lore.name, description: lore.description,
         created_at: identity.created_at.clone(),
         updated_at: identity.updated_at.clone(),
-        source_format: book.format().into(),
+        source_format: lore.source.unwrap_or_default().format,
         file_name: book.notes.file_name.clone(),
         byte_length: book.notes.byte_length,
         sha256: book.notes.sha256.clone(),

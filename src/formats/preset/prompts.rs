@@ -52,10 +52,14 @@ fn definition(prompt: &Fields, index: usize) -> PresetPrompt {
     let flag = |key| prompt.get(key).flag().unwrap_or_default();
     let identifier = identifier(prompt.get("identifier").text().unwrap_or_default(), index);
     let role = prompt.get("role");
+    let role = role_named(&role.value().and_then(|_| role.text()).unwrap_or_default()).unwrap_or_else(|| {
+        role.warn("unknown-role", "the role is not system, user or assistant, so the user speaks the prompt");
+        PromptRole::User
+    });
     PresetPrompt {
         name: prompt.get("name").text().unwrap_or_else(|| identifier.clone()),
         identifier,
-        role: role.value().and_then(|_| role.text()).map_or(PromptRole::System, |word| role_named(&word)).into(),
+        role: role.into(),
         content: prompt.get("content").text().unwrap_or_default(),
         marker: flag("marker"),
         system_prompt: flag("system_prompt"),
@@ -72,11 +76,12 @@ fn identifier(given: String, index: usize) -> String {
     if text::is_blank(&given) { format!("prompt-{}", index + 1) } else { given }
 }
 
-fn role_named(word: &str) -> PromptRole {
+fn role_named(word: &str) -> Option<PromptRole> {
     match text::trim(word).to_ascii_lowercase().as_str() {
-        "system" | "" => PromptRole::System,
-        "assistant" | "model" => PromptRole::Assistant,
-        _ => PromptRole::User,
+        "system" | "" => Some(PromptRole::System),
+        "user" => Some(PromptRole::User),
+        "assistant" | "model" => Some(PromptRole::Assistant),
+        _ => None,
     }
 }
 
@@ -131,7 +136,7 @@ pub fn replace(preset: &mut Object, edits: &[PresetPromptEdit]) -> Result<Vec<St
 }
 
 fn apply(object: &mut Object, edit: &PresetPromptEdit) {
-    let role = edit.role.as_deref().map(|word| role_word(role_named(word)));
+    let role = edit.role.as_deref().map(|word| role_word(role_named(word).unwrap_or(PromptRole::User)));
     let texts = [("name", edit.name.as_deref()), ("role", role), ("content", edit.content.as_deref())];
     let flags =
         [("marker", edit.marker), ("system_prompt", edit.system_prompt), ("forbid_overrides", edit.forbid_overrides)];

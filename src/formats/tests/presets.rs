@@ -1,4 +1,5 @@
 use serde_json::json;
+use tavernd::api::PromptRole;
 
 use super::{assert_refused, codes, edit, preset, tree};
 use crate::formats::{Document, Identity, Preset};
@@ -84,4 +85,13 @@ fn the_extension_can_switch_scripts_off() {
     let extensions = json!({ "dsh-preset-enhance": { "promptRegex": { "enabled": false } } });
     assert!(!preset(json!({ "prompts": [], "extensions": extensions })).settings().run_scripts);
     assert!(Preset::blank("").settings().run_scripts);
+}
+
+#[test]
+fn an_unknown_role_is_reported() {
+    let prompts = json!([{ "role": "Model" }, { "role": null }, { "role": "narrator" }]);
+    let view = preset(json!({ "prompts": prompts })).view(&Identity::default());
+    let roles: Vec<_> = view.prompts.iter().map(|prompt| prompt.role()).collect();
+    assert_eq!(roles, [PromptRole::Assistant, PromptRole::System, PromptRole::User]);
+    assert_eq!(codes(&view.diagnostics), ["stock-order", "unknown-role"]);
 }

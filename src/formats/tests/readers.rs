@@ -68,6 +68,23 @@ fn nesting_is_limited_without_recursion() {
 }
 
 #[test]
+fn a_slip_in_hand_written_json_is_named_with_its_place() {
+    let slips = [
+        ("{\"灯\": [1,\r\n ]}", "trailing comma before line 2 column 2"),
+        ("{\"a\": 1,}", "trailing comma"),
+        ("{\n  // mine\n}", "comment at line 2 column 3"),
+        ("[NaN]", "NaN"),
+        ("[-Infinity]", "Infinity"),
+        ("```json\n{}\n```", "Markdown fence"),
+        ("{“a”: 1}", "straight double quotes"),
+        ("{\"a\": [", "cut short"),
+    ];
+    for (text, cause) in slips {
+        assert_refused(sniff(text.as_bytes()), cause);
+    }
+}
+
+#[test]
 fn text_is_repaired_or_reported() {
     let cases = [
         (r#""a\ud83d""#, Some("a\u{fffd}"), "lone-surrogate"),
@@ -136,7 +153,7 @@ fn a_file_in_the_wrong_place_is_told_what_it_looks_like() {
         ("\n<!doctype html>", FileKind::Other("an HTML page")),
     ];
     for (text, kind) in files {
-        assert_eq!(sniff(text.as_bytes()), kind);
+        assert_eq!(sniff(text.as_bytes()), Ok(kind));
         let results = [
             (FileKind::Card, CardFile::read(text.as_bytes(), "").map(drop)),
             (FileKind::Preset, Preset::read(text.as_bytes(), None).map(drop)),

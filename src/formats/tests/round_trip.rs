@@ -79,7 +79,7 @@ impl Style {
 /// What a client is shown, apart from the size and digest of the upload.
 fn view(bytes: &[u8]) -> Option<Value> {
     let identity = Identity::default();
-    let json = match sniff(bytes) {
+    let json = match sniff(bytes).ok()? {
         FileKind::Card => {
             let mut card = CardFile::read(bytes, "").ok()?.card;
             (card.notes.sha256, card.notes.byte_length) = (None, None);

@@ -11,7 +11,7 @@ use std::collections::HashSet;
 
 use tavernd::api::{self, WorldBookEntry, WorldBookFormat};
 
-use self::layout::{Layout, Slot};
+use self::layout::Layout;
 use self::names::Dialect;
 use self::read::Reader;
 use super::{
@@ -47,11 +47,6 @@ impl BookNotes {
         let file_name = file_label(file_name, "world-book.json");
         Self { file_name, sha256: text::sha256(bytes), byte_length: bytes.len() as u64 }
     }
-}
-
-pub struct Lore {
-    pub entries: Vec<WorldBookEntry>,
-    pub diagnostics: Vec<api::FileDiagnostic>,
 }
 
 impl WorldBook {
@@ -93,37 +88,13 @@ impl WorldBook {
         Self { notes: BookNotes::of(json.as_str().as_bytes(), &file_name), json }
     }
 
-    /// The book's own name, else its file's.
-    pub fn name(&self) -> String {
-        self.name_in(&self.layout(&Report::default()))
-    }
-
-    pub fn description(&self) -> String {
-        self.layout(&Report::default()).body.get("description").text().unwrap_or_default()
-    }
-
-    pub fn format(&self) -> WorldBookFormat {
-        format(&self.layout(&Report::default()))
-    }
-
-    /// The entries without `extensions` and `source`, which repeat their JSON.
-    pub fn lore(&self) -> Lore {
-        let book = self.read_book(|entry, _| entry);
-        Lore { entries: book.entries, diagnostics: book.diagnostics }
+    /// The book without the members that repeat its JSON: `source.raw`, and each entry's `extensions` and `source`.
+    pub fn lore(&self) -> api::WorldBook {
+        self.read_book(|reader| reader.read())
     }
 
     pub fn view(&self, identity: &Identity) -> api::WorldBookDocument {
-        let mut book = self.read_book(|entry, slot| WorldBookEntry {
-            extensions: Some(
-                slot.raw.get("extensions").filter(|value| value.is_object()).unwrap_or(Value::EMPTY_OBJECT).into(),
-            ),
-            source: Some(api::LoreSource {
-                key: slot.key.to_string(),
-                index: slot.index as u32,
-                raw: Some(slot.raw.into()),
-            }),
-            ..entry
-        });
+        let mut book = self.read_book(|reader| reader.read_with_source());
         let source = book.source.get_or_insert_default();
         source.raw = Some(self.json.value().into());
         let BookNotes { file_name, sha256, byte_length } = self.notes.clone();
@@ -165,12 +136,13 @@ impl WorldBook {
         Layout::of(self.json.value(), "$", report).expect("a book's entries are checked when it is made")
     }
 
+    /// The book's own name, else its file's.
     fn name_in(&self, layout: &Layout) -> String {
         let own = layout.body.get("name").text().as_deref().and_then(label);
         own.or_else(|| label(stem(&self.notes.file_name))).unwrap_or_else(|| UNNAMED.into())
     }
 
-    fn read_book(&self, finish: impl Fn(WorldBookEntry, &Slot) -> WorldBookEntry) -> api::WorldBook {
+    fn read_book(&self, read: impl Fn(&Reader) -> WorldBookEntry) -> api::WorldBook {
         let report = Report::default();
         let layout = self.layout(&report);
         let body = &layout.body;
@@ -187,7 +159,7 @@ impl WorldBook {
         let entries = layout.slots().map(|slot| {
             let reader = Reader::new(&layout, &slot);
             reader.check_required();
-            finish(reader.read(), &slot)
+            read(&reader)
         });
         let entries: Vec<_> = entries.collect();
         let mut seen = HashSet::with_capacity(entries.len());
@@ -198,8 +170,12 @@ impl WorldBook {
                 "an earlier entry has the same id; both are kept",
             );
         }
-        let entry_container = if layout.entries.is_array() { "array" } else { "object-map" }.into();
-        let source = api::WorldBookSource { format: format(&layout).into(), entry_container, raw: None };
+        let (format, container) = if layout.entries.is_array() {
+            (WorldBookFormat::CharacterBook, "array")
+        } else {
+            (WorldBookFormat::WorldInfo, "object-map")
+        };
+        let source = api::WorldBookSource { format: format.into(), entry_container: container.into(), raw: None };
         api::WorldBook {
             schema_version: 1,
             kind: "world-book".into(),
@@ -227,10 +203,6 @@ impl Document for WorldBook {
     fn notes(&self) -> &BookNotes {
         &self.notes
     }
-}
-
-fn format(layout: &Layout) -> WorldBookFormat {
-    if layout.entries.is_array() { WorldBookFormat::CharacterBook } else { WorldBookFormat::WorldInfo }
 }
 
 /// Makes a book of a bare list of entries.

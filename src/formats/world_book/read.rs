@@ -42,6 +42,15 @@ impl<'a, 's> Reader<'a, 's> {
         }
     }
 
+    pub fn read_with_source(&self) -> WorldBookEntry {
+        let Slot { key, index, raw } = self.slot;
+        WorldBookEntry {
+            extensions: Some(self.entry.get("extensions").quietly(Member::raw_object).into()),
+            source: Some(api::LoreSource { key: key.to_string(), index: *index as u32, raw: Some((*raw).into()) }),
+            ..self.read()
+        }
+    }
+
     /// The entry, without the copies of its JSON.
     pub fn read(&self) -> WorldBookEntry {
         let text = |name| self.member(name).text().unwrap_or_default();

@@ -10,7 +10,7 @@ use crate::formats::{self, FileKind};
 use crate::library::{presets, world_books};
 
 pub fn import(app: &App, ImportFileRequest { content, filename }: ImportFileRequest) -> Result<ImportFileResponse> {
-    match formats::sniff(&content) {
+    match formats::sniff(&content).map_err(|error| Code::InvalidRequest.error(error.to_string()))? {
         FileKind::Card => {
             let answer = characters::import(app, ImportCharacterRequest { content, filename })?;
             let compatibility = answer.compatibility.unwrap_or_default();
