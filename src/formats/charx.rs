@@ -36,7 +36,7 @@ pub fn is_archive(bytes: &[u8]) -> bool {
 }
 
 pub fn read<'a>(bytes: &'a [u8], report: &Report) -> Result<Charx<'a>> {
-    let damaged = |error: ZipError| invalid(format!("the CHARX archive is truncated or cannot be read: {error}"));
+    let damaged = |error: ZipError| invalid(format!("the zip archive (CHARX) is truncated or cannot be read: {error}"));
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     if archive.len() > MAX_FILES {
         return Err(Error::TooLarge(format!("the archive holds more than {MAX_FILES} files")));

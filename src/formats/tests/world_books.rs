@@ -101,3 +101,11 @@ fn the_limits_are_exact() {
     let nested = |depth| read(format!(r#"{{"entries":[],"x":{}{}}}"#, "[".repeat(depth), "]".repeat(depth)));
     assert_eq!((nested(31), nested(32)), (Ok(()), Err(Error::TooDeep(32))));
 }
+
+#[test]
+fn world_info_with_the_v2_names_is_exported_as_sillytavern_reads_it() {
+    let export =
+        tree(&book(json!({ "entries": { "3": { "keys": ["rope"], "position": 4, "enabled": false } } })).export());
+    let entry = &export["entries"]["3"];
+    assert_eq!(json!([entry["uid"], entry["key"], entry["position"], entry["disable"]]), json!([3, ["rope"], 4, true]));
+}

@@ -120,7 +120,9 @@ impl WorldBook {
         }
         let entries = layout.slots().map(|slot| {
             let reader = Reader::new(&layout, &slot);
-            let entry = write::complete(slot.raw, reader.dialect, &reader.read());
+            // SillyTavern reads only its own names from an object of entries.
+            let dialect = if layout.dialect == Dialect::WorldInfo { layout.dialect } else { reader.dialect };
+            let entry = write::complete(slot.raw, dialect, &reader.read());
             (slot.key, entry)
         });
         let json = layout.edited(self.json.value(), |body| {

@@ -174,15 +174,19 @@ impl<'a, 's> Reader<'a, 's> {
         if self.dialect == Dialect::WorldInfo {
             return known(own.or(|| moved)).unwrap_or(LorePosition::BeforeCharacterDefinition);
         }
-        known(moved).unwrap_or_else(|| match own.value().map(|word| word.as_text().unwrap_or_default()).as_deref() {
-            Some("before_char") => LorePosition::BeforeCharacterDefinition,
-            Some("after_char") => LorePosition::AfterCharacterDefinition,
-            Some(_) => {
-                own.warn("unknown-position", "a position other than before_char means after_char");
-                LorePosition::AfterCharacterDefinition
+        // A character book has two words and no numbers, and SillyTavern reads any number there as the second.
+        let numbered = || if self.is_strict { None } else { own.quietly(known) };
+        known(moved).or_else(numbered).unwrap_or_else(|| {
+            match own.value().map(|word| word.as_text().unwrap_or_default()).as_deref() {
+                Some("before_char") => LorePosition::BeforeCharacterDefinition,
+                Some("after_char") => LorePosition::AfterCharacterDefinition,
+                Some(_) => {
+                    own.warn("unknown-position", "a position other than before_char means after_char");
+                    LorePosition::AfterCharacterDefinition
+                }
+                None if self.dialect.is_foreign() => LorePosition::BeforeCharacterDefinition,
+                None => LorePosition::AfterCharacterDefinition,
             }
-            None if self.dialect.is_foreign() => LorePosition::BeforeCharacterDefinition,
-            None => LorePosition::AfterCharacterDefinition,
         })
     }
 
