@@ -362,9 +362,21 @@ impl<T: Into<Json>> FromIterator<T> for Json {
     }
 }
 
+/// Strict parsers refuse a whole answer for one lone surrogate, so views show U+FFFD. Exports keep the original.
 impl From<Json> for api::Json {
-    fn from(json: Json) -> Self {
-        Self { text: json.0 }
+    fn from(Json(mut text): Json) -> Self {
+        let unit = |text: &str, at| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+        let mut at = 0;
+        while let Some(skipped) = text[at..].find('\\') {
+            at += skipped;
+            match unit(&text, at) {
+                Some(0xd800..=0xdbff) if matches!(unit(&text, at + 6), Some(0xdc00..=0xdfff)) => at += 6,
+                Some(0xd800..=0xdfff) => text.replace_range(at..at + 6, "\\ufffd"),
+                _ => {}
+            }
+            at += 2;
+        }
+        Self { text }
     }
 }
 

@@ -55,6 +55,12 @@ fn an_edit_leaves_every_other_member_as_it_was_written() {
 }
 
 #[test]
+fn a_view_has_no_lone_surrogate() {
+    let json = Json::parse(r#"["\ud83d灯","\\ud83d","\uDE00\ud83d\ud83d\ude00"]"#).unwrap();
+    assert_eq!(tavernd::api::Json::from(json).text, r#"["\ufffd灯","\\ud83d","\ufffd\ufffd\ud83d\ude00"]"#);
+}
+
+#[test]
 fn the_last_of_a_repeated_key_counts() {
     assert_eq!(read(r#"1,"key":2"#, |member| member.count()).0, Some(2));
 }
