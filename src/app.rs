@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::audit::Snapshots;
+use crate::audit::{self, Snapshots};
 use crate::error::Result;
 use crate::model::Models;
 use crate::play::{Chrome, Workspace};
@@ -26,13 +26,14 @@ pub struct App {
 
 impl App {
     /// Also finishes whatever the last run left half done.
-    pub fn start(store: Store, models: Models) -> Result<Self> {
+    pub fn start(store: Store, models: Models, records: audit::Limits) -> Result<Self> {
         let (models, stopping) = (Arc::new(models), CancellationToken::new());
-        let preparer = Preparer { models: Arc::clone(&models) };
+        let (templates, snapshots) = (Arc::default(), Snapshots::default());
+        let preparer = Preparer::new(Arc::clone(&models), Arc::clone(&templates));
         Ok(Self {
-            turns: Turns::start(store.clone(), preparer, stopping.clone())?,
-            templates: Arc::default(),
-            snapshots: Snapshots::default(),
+            turns: Turns::start(store.clone(), preparer, records, snapshots.clone(), stopping.clone())?,
+            templates,
+            snapshots,
             chrome: Chrome::new(store.clone()),
             workspace: Workspace::open(store.clone()),
             store,

@@ -135,6 +135,7 @@ codes! {
     // Assemblies
     PromptSessionInvalid = "PROMPT_SESSION_INVALID", 400, InvalidArgument;
     AssemblyNotFound = "ASSEMBLY_NOT_FOUND", 404, NotFound;
+    InputsChanged = "INPUTS_CHANGED", 409, Aborted;
     AssemblyFailed = "ASSEMBLY_FAILED", 409, FailedPrecondition;
 
     // Templates

@@ -1,5 +1,7 @@
 //! The syntax of identifiers that several modules accept.
 
+pub const SESSION_ID_RULE: &str = "a letter or digit, then up to 199 letters, digits, '.', '_', ':' or '-'";
+
 /// A session or session template: `[A-Za-z0-9][A-Za-z0-9._:-]{0,199}`.
 pub fn is_session_id(id: &str) -> bool {
     id.len() <= 200

@@ -13,6 +13,7 @@ use super::access::{AccessFlags, TOKEN_VARIABLE};
 use super::model::{self, ModelFlags};
 use super::{DataDir, Outcome};
 use crate::app::App;
+use crate::audit;
 use crate::server::{self, Access, Settings};
 
 /// How long a write that is under way gets to finish, once the connections are closed.
@@ -36,6 +37,10 @@ pub struct Serve {
     #[arg(long, env = "TAVERND_CLIENT_TIMEOUT", value_name = "SECONDS", default_value_t = 60)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
     client_timeout: u64,
+    /// How much of the assembly records to keep; the oldest go first, and chats never do
+    #[arg(long, env = "TAVERND_MAX_RECORDS_MIB", value_name = "MIB", default_value_t = 256)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    max_records_mib: u32,
 }
 
 impl Serve {
@@ -54,7 +59,8 @@ impl Serve {
         let data = self.data.path()?;
         let frontend = self.frontend_dir.as_deref().map(|directory| frontend(directory, &data)).transpose()?;
         let signal = stop_signal().map_err(|error| format!("cannot watch for signals: {error}"))?;
-        let app = Arc::new(App::start(store, models).map_err(|error| format!("cannot start: {error}"))?);
+        let records = audit::Limits { total_bytes: i64::from(self.max_records_mib) << 20 };
+        let app = Arc::new(App::start(store, models, records).map_err(|error| format!("cannot start: {error}"))?);
 
         // `println!` would panic if nobody were reading.
         _ = std::io::stdout().write_all(welcome(address, &data, &access, &app).as_bytes());

@@ -2,7 +2,7 @@
 //! one that names nothing is missing (404).
 
 use crate::error::{Code, Error, Result};
-use crate::ids;
+use crate::ids::{self, SESSION_ID_RULE};
 use crate::store::{Db, Kind};
 
 impl Kind {
@@ -66,5 +66,3 @@ impl Kind {
         self.find(id, |kind, id| db.resource_name(kind, id))
     }
 }
-
-const SESSION_ID_RULE: &str = "a letter or digit, then up to 199 letters, digits, '.', '_', ':' or '-'";

@@ -9,7 +9,14 @@ use std::collections::HashSet;
 
 use tavernd::api::RegexScript;
 
+use crate::store::Stored;
 use crate::text;
+
+impl<T> Stored<T> {
+    pub fn is_display_only(&self, script: &RegexScript) -> bool {
+        has_no_flag(script) && self.display_only.contains(&fingerprint(script))
+    }
+}
 
 /// Makes the noted scripts say that they are for display.
 pub(super) fn in_force(mut scripts: Vec<RegexScript>, display_only: &[String]) -> Vec<RegexScript> {

@@ -7,6 +7,7 @@ use super::address::BaseUrl;
 use super::services::{self, Service};
 use super::{ApiKey, parameters};
 use crate::error::{Code, Error, Result};
+use crate::prompt::PostProcessing;
 use crate::text;
 
 const MAX_NAME: usize = 200;
@@ -24,7 +25,7 @@ pub struct Connection {
     pub model: String,
     pub context_size: Option<u32>,
     /// Replaces the preset's.
-    pub post_processing: Option<PromptPostProcessing>,
+    pub post_processing: Option<PostProcessing>,
     pub protocol: ModelProtocol,
     /// As they were given.
     pub settings: ConnectionSettings,
@@ -50,7 +51,14 @@ impl Connection {
             id: id.to_owned(),
             model: effective.model().to_owned(),
             context_size: effective.context_size,
-            post_processing: effective.post_processing.map(|_| effective.post_processing()),
+            post_processing: match effective.post_processing() {
+                PromptPostProcessing::Unspecified => None,
+                PromptPostProcessing::None => Some(PostProcessing::None),
+                PromptPostProcessing::Merge => Some(PostProcessing::Merge),
+                PromptPostProcessing::Semi => Some(PostProcessing::Semi),
+                PromptPostProcessing::Strict => Some(PostProcessing::Strict),
+                PromptPostProcessing::Single => Some(PostProcessing::Single),
+            },
             extra_body: extra_body(&settings)?,
             protocol,
             settings,

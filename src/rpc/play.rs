@@ -145,6 +145,14 @@ impl Play for Rpc {
         Ok(CancelTurnResponse { cancelled: self.0.turns.cancel(&request.get_ref().session_id).await? }.into())
     }
 
+    async fn get_variables(&self, request: Request<GetVariablesRequest>) -> Reply<GetVariablesResponse> {
+        self.read(request, chat::variables).await
+    }
+
+    async fn set_variables(&self, request: Request<SetVariablesRequest>) -> Reply<SetVariablesResponse> {
+        self.write(request, chat::set_variables).await
+    }
+
     async fn get_authors_note(&self, request: Request<GetAuthorsNoteRequest>) -> Reply<GetAuthorsNoteResponse> {
         self.read(request, chat::note).await
     }

@@ -1,12 +1,16 @@
 //! The requests that read or change one session without running a turn.
 
+use std::sync::Arc;
+
 use tavernd::api::update_message_request::Edit;
 use tavernd::api::*;
 
 use super::catalog::page_size;
-use super::{Entry, Turns, find, history, info, joined, overlay};
+use super::inputs::Inputs;
+use super::{Ask, Entry, Prepared, Text, Turns, find, history, info, joined, lines, overlay, prepare, state};
 use crate::error::{Code, Result};
 use crate::store::Db;
+use crate::{audit, blocking, prompt};
 
 pub fn get(db: &Db, request: GetSessionRequest) -> Result<GetSessionResponse> {
     Ok(GetSessionResponse { session: Some(info(db, &find(db, &request.session_id)?)?) })
@@ -19,19 +23,29 @@ pub fn rename(db: &Db, request: RenameSessionRequest) -> Result<RenameSessionRes
 
 pub fn history_page(turns: &Turns, request: &GetHistoryRequest) -> Result<GetHistoryResponse> {
     turns.store.read(|db| {
-        let mut entries = joined(history(db, &find(db, &request.session_id)?)?);
+        let session = find(db, &request.session_id)?;
+        let mut entries = joined(history(db, &session)?);
+        let total = entries.len();
         if let Some(before) = request.before {
             let missing = || Code::MessageNotFound.error("`before` must be the seq of a message of this session");
             entries.truncate(entries.iter().position(|entry| entry.seq == before).ok_or_else(missing)?);
         }
         let start = entries.len().saturating_sub(page_size(request.page_size) as usize);
-        let messages = entries.drain(start..).map(Entry::into_chat).collect();
-        Ok(GetHistoryResponse { messages, has_more: start > 0, greeting: None })
+        let display = turns.preparer.display(db, &session)?;
+        Ok(GetHistoryResponse {
+            messages: display.messages(entries.drain(start..).zip((0..total - start).rev()).collect()),
+            has_more: start > 0,
+            greeting: if start == 0 { display.greeting(total) } else { None },
+        })
     })
 }
 
 pub fn update_message(turns: &Turns, request: UpdateMessageRequest) -> Result<UpdateMessageResponse> {
     let UpdateMessageRequest { session_id, seq, edit, hidden } = request;
+    let edit = match edit {
+        Some(Edit::Text(text)) => Some(Edit::Text(stored_edit(turns, &session_id, seq, &text)?)),
+        other => other,
+    };
     let message = turns.store.write(|db| {
         let session = find(db, &session_id)?;
         match &edit {
@@ -44,6 +58,33 @@ pub fn update_message(turns: &Turns, request: UpdateMessageRequest) -> Result<Up
     })?;
     turns.touch(&session_id);
     Ok(UpdateMessageResponse { message: message.map(Entry::into_chat) })
+}
+
+/// An edit goes through the scripts that ask to run on edits, and through macros.
+fn stored_edit(turns: &Turns, session_id: &str, seq: i64, text: &str) -> Result<String> {
+    let (inputs, role) = turns.store.read(|db| {
+        let session = find(db, session_id)?;
+        let role = overlay::with_continuations(db, &session, seq)?[0].message.role();
+        Ok((Inputs::of(&turns.preparer, db, &session)?, lines::role(role)))
+    })?;
+    Ok(inputs.with_chat(&turns.preparer.memo, |chat| prompt::stored_edit(chat, role, text)))
+}
+
+pub async fn preview(turns: &Arc<Turns>, request: PreviewTurnRequest) -> Result<PreviewTurnResponse> {
+    let session = turns.read(&request.session_id, |_, session| Ok(session)).await?;
+    let (trigger, text) = (prepare::trigger(request.trigger()), Text::Draft(request.text));
+    let Prepared { inputs, assembly, call, .. } =
+        turns.prepare(Ask { session_id: Some(session.id), trigger, text, ..Ask::default() }).await?;
+    blocking::run(move || Ok(audit::views::preview(&inputs.subject, assembly, call.as_ref()))).await
+}
+
+pub fn variables(db: &Db, request: GetVariablesRequest) -> Result<GetVariablesResponse> {
+    Ok(GetVariablesResponse { variables: state::load(db, &find(db, &request.session_id)?)?.variables })
+}
+
+pub fn set_variables(db: &Db, request: SetVariablesRequest) -> Result<SetVariablesResponse> {
+    state::set_variables(db, &find(db, &request.session_id)?, request.variables.clone())?;
+    Ok(SetVariablesResponse { variables: request.variables })
 }
 
 pub fn note(db: &Db, request: GetAuthorsNoteRequest) -> Result<GetAuthorsNoteResponse> {

@@ -28,6 +28,15 @@ impl Entry {
         changed.map_or_else(|| self.message.text(), Cow::Borrowed)
     }
 
+    /// The same without a copy, since a prompt takes the text of every message.
+    pub(super) fn into_text(mut self) -> String {
+        let changed = self.edit.or(self.message.stored_text.take());
+        changed.unwrap_or_else(|| match &mut self.message.content[..] {
+            [only] if only.r#type == "text" => only.text.take().unwrap_or_default(),
+            _ => self.message.text().into_owned(),
+        })
+    }
+
     /// The player typed it.
     pub fn is_user(&self) -> bool {
         self.message.origin() == OriginKind::User

@@ -9,34 +9,35 @@ use tavernd::api::{ImportBinding, ImportState, TurnEnd};
 
 use super::{Logged, Session};
 use crate::error::{Code, Result};
+use crate::prompt::Transcript;
 use crate::store::Db;
 use crate::text;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Transcript {
+struct File {
     schema_version: f64,
-    pub greeting: Option<String>,
-    pub qa: Vec<Exchange>,
+    greeting: Option<String>,
+    qa: Vec<Exchange>,
 }
 
 #[derive(Deserialize)]
-pub struct Exchange {
-    pub user: String,
-    pub assistant: String,
+struct Exchange {
+    user: String,
+    assistant: String,
 }
 
-impl Transcript {
-    fn parse(file: &str) -> Result<Self> {
-        let parsed = serde_json::from_str::<Self>(file.trim_start_matches('\u{feff}'));
-        // serde's own message may quote the file.
-        parsed.ok().filter(|transcript| transcript.schema_version == 1.0).ok_or_else(|| {
-            Code::PlayImportContextInvalid.error(
-                "an import context must be JSON with schemaVersion 1, qa as a list of {user, assistant} texts, \
-                 and optionally a greeting text",
-            )
-        })
-    }
+fn parse(file: &str) -> Result<Transcript> {
+    // serde's own message may quote the file.
+    let file = serde_json::from_str::<File>(file.trim_start_matches('\u{feff}')).ok();
+    let file = file.filter(|file| file.schema_version == 1.0).ok_or_else(|| {
+        Code::PlayImportContextInvalid.error(
+            "an import context must be JSON with schemaVersion 1, qa as a list of {user, assistant} texts, and \
+             optionally a greeting text",
+        )
+    })?;
+    let exchanges = file.qa.into_iter().map(|exchange| (exchange.user, exchange.assistant));
+    Ok(Transcript { greeting: file.greeting, exchanges: exchanges.collect() })
 }
 
 /// A file that is fit to be bound.
@@ -47,14 +48,14 @@ pub struct Document {
 
 impl Document {
     pub fn read(path: &str, file: String, expected_hash: Option<&str>) -> Result<Self> {
-        let (transcript, hash) = (Transcript::parse(&file)?, text::sha256(&file));
+        let (transcript, hash) = (parse(&file)?, text::sha256(&file));
         if expected_hash.is_some_and(|expected| expected != hash) {
             return Err(Code::PlayImportContextHashMismatch.error("the file has changed since expectedHash was taken"));
         }
         let binding = ImportBinding {
             path: path.to_owned(),
             hash,
-            qa_count: transcript.qa.len() as u32,
+            qa_count: transcript.exchanges.len() as u32,
             characters: text::units(&file) as u32,
             state: ImportState::Pending.into(),
             ..ImportBinding::default()
@@ -92,7 +93,7 @@ pub(super) fn unconsumed(db: &Db, session: &Session) -> Result<Option<Transcript
     if db.import_binding(session.key)?.is_none_or(|binding| binding.state() == ImportState::Consumed) {
         return Ok(None);
     }
-    db.import_file(session.key)?.as_deref().map(Transcript::parse).transpose()
+    db.import_file(session.key)?.as_deref().map(parse).transpose()
 }
 
 pub(super) fn turn_started(db: &Db, session: &Session, seq: i64) -> Result<()> {

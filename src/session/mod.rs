@@ -5,36 +5,39 @@
 mod branch;
 mod catalog;
 pub mod chat;
+mod compiled;
+mod display;
 mod history;
 pub mod import_context;
+mod inputs;
+mod lines;
 mod live;
 mod outcome;
 pub mod overlay;
 mod prepare;
 mod queue;
+mod request;
 mod runner;
+mod state;
 mod turns;
 mod watch;
 
 pub use self::branch::{create, fork, restart};
 pub use self::catalog::{delete, info, last_turn, list, rename};
+pub use self::display::Display;
 pub use self::history::{Entry, entries, history, joined, messages, text_block};
-pub use self::prepare::Preparer;
+pub use self::prepare::{Ask, Prepared, Preparer, Text};
 pub use self::turns::Turns;
 use crate::error::{Code, Error, Result};
 use crate::ids;
 use crate::store::Db;
-pub use crate::store::{Logged, Session};
-
-/// The version of the seqs that every session reports. Imports renumber older logs to it.
-pub const FORMAT_VERSION: u32 = 3;
+pub use crate::store::{FORMAT_VERSION, Logged, Session};
 
 pub fn check_id(id: &str) -> Result<()> {
     if ids::is_session_id(id) {
         return Ok(());
     }
-    let rule = "a session id must be a letter or digit, then up to 199 letters, digits, '.', '_', ':' or '-'";
-    Err(Code::PlaySessionInvalid.error(rule))
+    Err(Code::PlaySessionInvalid.error(format!("a session id must be {}", ids::SESSION_ID_RULE)))
 }
 
 pub fn find(db: &Db, id: &str) -> Result<Session> {

@@ -1,29 +1,34 @@
 //! What a turn came to, and the one transaction that stores it.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use tavernd::api::{ContentBlock, Failure, MessageRole, Trigger, TurnEnd, TurnReason, TurnStart, Usage};
 
+use super::inputs::Inputs;
 use super::live::Draft;
-use super::{Logged, Turns, find, queue, text_block};
+use super::request::keep_stored_form;
+use super::{Logged, Turns, find, queue, state, text_block};
+use crate::audit;
 use crate::error::{Error, Result};
 use crate::ids;
 use crate::library::rp;
 use crate::model::{Ending, Finish};
+use crate::prompt::{self, Variables};
+use crate::store::Event;
 
 pub struct Outcome {
-    pub end: TurnEnd,
+    /// Set once a request was on its way.
     pub model: Option<String>,
+    start_seq: i64,
     trigger: Trigger,
+    end: TurnEnd,
     reply: Option<Logged>,
 }
 
 impl Outcome {
-    pub fn new(start: TurnStart) -> Self {
-        Self {
-            end: TurnEnd { turn: start.turn, ..TurnEnd::default() },
-            model: None,
-            trigger: start.trigger(),
-            reply: None,
-        }
+    pub fn new(start: &Event<TurnStart>) -> Self {
+        let end = TurnEnd { turn: start.data.turn, ..TurnEnd::default() };
+        Self { model: None, start_seq: start.seq, trigger: start.data.trigger(), end, reply: None }
     }
 
     pub fn finish(&mut self, ending: Ending, draft: Draft) {
@@ -81,16 +86,74 @@ impl Outcome {
 
     /// Appends the reply, closes the turn and opens the next. While the server stops, the next waits for the restart.
     pub fn store(&self, turns: &Turns, session_id: &str) -> Result<()> {
+        // Scripts run outside the transaction. Should they fail, the text is still kept as it came.
+        let settled =
+            catch_unwind(AssertUnwindSafe(|| self.settle(turns, session_id))).ok().and_then(Result::ok).flatten();
         turns.store.write(|db| {
             let session = find(db, session_id)?;
             if let Some(reply) = &self.reply {
-                db.append(session.key, reply)?;
+                let stored_text =
+                    settled.as_ref().map(|settled| &settled.stored.text).filter(|text| **text != reply.text());
+                db.append(session.key, &Logged { stored_text: stored_text.cloned(), ..reply.clone() })?;
                 if let Some(tool) = reply.content.iter().find_map(|block| block.name.as_deref()) {
                     rp::raise_alert(db, session_id, tool)?;
                 }
             }
-            queue::close(db, &session, &self.end)?;
+            match &settled {
+                Some(Settled { typed_seq: Some(seq), stored, .. }) => {
+                    keep_stored_form(db, &session, *seq, &stored.text)?
+                }
+                Some(Settled { stored, globals, .. }) => {
+                    state::save(db, &session, &stored.state)?;
+                    state::save_globals(db, globals, &stored.globals)?;
+                }
+                None => {}
+            }
+            let seq = queue::close(db, &session, &self.end)?;
+            if self.model.is_none() && self.end.failure.is_some() {
+                audit::assembly_failed(db, turns.records, &session, seq, &self.end)?;
+            }
             if turns.stopping.is_cancelled() { Ok(()) } else { queue::open_next(db, &session) }
         })
     }
+
+    /// The stored form of the reply or, when no request was made, of the user's message.
+    fn settle(&self, turns: &Turns, session_id: &str) -> Result<Option<Settled>> {
+        let mut inputs = turns.store.read(|db| {
+            let session = find(db, session_id)?;
+            let mut inputs = Inputs::of(&turns.preparer, db, &session)?;
+            inputs.load_history(db, &session)?;
+            Ok(inputs)
+        })?;
+        let memo = &turns.preparer.memo;
+        let (typed_seq, stored) = if let Some(reply) = &self.reply {
+            let written = reply.text();
+            let mut stored = inputs.with_chat(memo, |chat| prompt::stored_reply(chat, &written));
+            if let Some(before) = inputs.lines.last().filter(|_| reply.continues) {
+                stored.text.insert_str(0, seam(&before.text, &written, inputs.setup.model.prefill));
+            }
+            (None, stored)
+        } else if let Some(typed) = inputs.lines.pop_if(|line| self.model.is_none() && line.seq > self.start_seq) {
+            (Some(typed.seq), inputs.with_chat(memo, |chat| prompt::stored_input(chat, &typed.text)))
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(Settled { typed_seq, stored, globals: inputs.globals }))
+    }
+}
+
+struct Settled {
+    /// Set when the text is the user's. A turn that sent nothing changes no variable.
+    typed_seq: Option<i64>,
+    stored: prompt::Stored,
+    /// As they were before.
+    globals: Variables,
+}
+
+/// What stands between a reply and its continuation, which clean-up has trimmed. A model that was given the reply as
+/// the start of its answer may go on in the middle of a word; one that was only asked to go on starts a new one.
+fn seam<'a>(before: &str, written: &'a str, prefilled: bool) -> &'a str {
+    let own = &written[..written.len() - written.trim_start().len()];
+    let spaced_script = before.ends_with(|c: char| c.is_ascii_graphic());
+    if own.is_empty() && !prefilled && spaced_script { " " } else { own }
 }

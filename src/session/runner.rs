@@ -12,33 +12,23 @@ use tavernd::api::{FailedAttempt, Failure, TurnReason, TurnStart};
 use super::Turns;
 use super::live::{Draft, Live};
 use super::outcome::Outcome;
+use super::request::Request;
+use crate::audit::Capture;
 use crate::blocking;
 use crate::error::{Code, Error, Result};
 use crate::model::{self, Call, Ending, Piece};
+use crate::store::Event;
 
 /// How long to wait before the store is tried again, as when its disk is full.
 const STORE_RETRY: Duration = Duration::from_secs(1);
 
 /// Runs a session's turns until none is open.
 pub async fn drain(turns: Arc<Turns>, live: Arc<Live>) {
-    changed(&turns, &live);
+    live.committed();
+    turns.touch(&live.session_id);
     let _only_runner = live.runner.lock().await;
     while let Some(Some(start)) = persist(&turns, || open_turn(&turns, &live)).await {
-        let mut outcome = Outcome::new(start);
-        let mut cancelled = live.cancelled.subscribe();
-        let stopped = tokio::select! {
-            biased;
-            _ = cancelled.wait_for(|turn| *turn >= start.turn) => Some(TurnReason::Aborted),
-            () = turns.stopping.cancelled() => Some(TurnReason::Interrupted),
-            played = AssertUnwindSafe(play(&turns, &live, &mut outcome)).catch_unwind() => {
-                played.unwrap_or_else(|_| Err(Error::internal("a turn panicked"))).unwrap_or_else(|error| outcome.fail(error));
-                None
-            }
-        };
-        if let Some(reason) = stopped {
-            outcome.stop(reason, live.draft());
-        }
-        let outcome = Arc::new(outcome);
+        let outcome = Arc::new(run(&turns, &live, &start).await);
         let store = || {
             let (turns, live, outcome) = (Arc::clone(&turns), Arc::clone(&live), Arc::clone(&outcome));
             blocking::run(move || outcome.store(&turns, &live.session_id))
@@ -51,14 +41,27 @@ pub async fn drain(turns: Arc<Turns>, live: Arc<Live>) {
     }
 }
 
-fn changed(turns: &Turns, live: &Live) {
-    live.committed();
-    turns.touch(&live.session_id);
+async fn run(turns: &Arc<Turns>, live: &Live, start: &Event<TurnStart>) -> Outcome {
+    let mut outcome = Outcome::new(start);
+    let mut cancelled = live.cancelled.subscribe();
+    let played = AssertUnwindSafe(play(turns, live, start, &mut outcome)).catch_unwind();
+    let ended = tokio::select! {
+        biased;
+        _ = cancelled.wait_for(|turn| *turn >= start.data.turn) => Err(TurnReason::Aborted),
+        () = turns.stopping.cancelled() => Err(TurnReason::Interrupted),
+        played = played => Ok(played.unwrap_or_else(|_| Err(Error::internal("a turn panicked")))),
+    };
+    match ended {
+        Ok(Ok(())) => {}
+        Ok(Err(error)) => outcome.fail(error),
+        Err(reason) => outcome.stop(reason, live.draft()),
+    }
+    outcome
 }
 
-async fn open_turn(turns: &Arc<Turns>, live: &Live) -> Result<Option<TurnStart>> {
+async fn open_turn(turns: &Arc<Turns>, live: &Live) -> Result<Option<Event<TurnStart>>> {
     let read = turns.read(&live.session_id, |db, session| match session.open_turn {
-        Some(_) => Ok(db.last_event(session.key)?.map(|start| start.data)),
+        Some(_) => db.last_event(session.key),
         None => Ok(None),
     });
     read.await.or_else(|error| if error.code == Code::PlaySessionNotFound { Ok(None) } else { Err(error) })
@@ -74,45 +77,47 @@ async fn persist<T, F: Future<Output = Result<T>>>(turns: &Turns, step: impl Fn(
     }
 }
 
-async fn play(turns: &Arc<Turns>, live: &Live, outcome: &mut Outcome) -> Result<()> {
-    let this = Arc::clone(turns);
-    let prepare = turns.read(&live.session_id, move |db, session| Ok((this.preparer.prepare(db, &session)?, session)));
-    let ((call, model), session) = prepare.await?;
-    outcome.model = Some(model);
-    let mut at = session.next_seq;
-    for number in 1.. {
-        live.set_draft(Some(Draft { at, ..Draft::default() }));
-        let failure = match attempt(&call, live).await {
+async fn play(turns: &Arc<Turns>, live: &Live, start: &Event<TurnStart>, outcome: &mut Outcome) -> Result<()> {
+    let mut capture = turns.snapshots.begin(&live.session_id);
+    let prepared = Request::prepare(turns, &live.session_id, start, &mut capture).await;
+    let mut request = prepared.inspect_err(|error| capture.failed(None, &error.message))?;
+    outcome.model = Some(request.model.clone());
+    loop {
+        live.set_draft(Some(Draft { at: request.at, ..Draft::default() }));
+        let failure = match attempt(&request.call, live, &mut capture).await {
             Ok(ending) => {
                 outcome.finish(ending, live.draft());
-                break;
+                return Ok(());
             }
             Err(failure) => failure,
         };
         live.set_draft(None);
-        let (code, status, delay) = (failure.kind.code(), failure.status, failure.retry_delay(number));
+        capture.failed(failure.status, &failure.message);
+        let (attempt, code, status) = (request.attempt, failure.kind.code(), failure.status);
         // The message may quote the chat.
-        tracing::warn!(session = session.id, attempt = number, code, status, "the model did not answer");
+        tracing::warn!(session = live.session_id, attempt, code, status, "the model did not answer");
+        let delay = failure.retry_delay(attempt);
         let failure = Failure { code: code.to_owned(), message: failure.message, status: status.map(u32::from) };
         let retry_in_ms = delay.map(|delay| delay.as_millis() as u32);
-        let failed =
-            FailedAttempt { turn: outcome.end.turn, attempt: number, failure: Some(failure.clone()), retry_in_ms };
-        let store = turns.store.clone();
-        at = 1 + blocking::run(move || store.write(|db| db.append(session.key, &failed))).await?;
+        let failed = FailedAttempt { turn: start.data.turn, attempt, failure: Some(failure.clone()), retry_in_ms };
+        request = request.failed(turns, failed).await?;
         live.committed();
         let Some(delay) = delay else {
             outcome.give_up(failure);
-            break;
+            return Ok(());
         };
         tokio::time::sleep(delay).await;
+        request = request.again(turns).await?;
     }
-    Ok(())
 }
 
-async fn attempt(call: &Call, live: &Live) -> Result<Ending, model::Failure> {
+async fn attempt(call: &Call, live: &Live, capture: &mut Capture) -> Result<Ending, model::Failure> {
+    capture.sending();
     let mut pieces = call.attempt();
     loop {
-        match pieces.next().await.expect("an attempt yields its end or a failure last")? {
+        let piece = pieces.next().await.expect("an attempt yields its end or a failure last")?;
+        capture.answered();
+        match piece {
             Piece::Text(text) => live.extend_draft(|draft| draft.text += &text),
             Piece::Reasoning(text) => live.extend_draft(|draft| draft.reasoning += &text),
             Piece::End(ending) => return Ok(ending),

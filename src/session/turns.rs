@@ -11,6 +11,7 @@ use tokio_util::task::TaskTracker;
 use super::live::{Live, Lives};
 use super::prepare::Preparer;
 use super::{Session, find, last_turn, queue, runner};
+use crate::audit::{self, Snapshots};
 use crate::blocking;
 use crate::error::Result;
 use crate::library::connections;
@@ -21,6 +22,8 @@ const UNREAD_CHANGES: usize = 1024;
 
 pub struct Turns {
     pub preparer: Preparer,
+    pub records: audit::Limits,
+    pub(super) snapshots: Snapshots,
     pub(super) store: Store,
     pub(super) stopping: CancellationToken,
     pub(super) lives: Lives,
@@ -31,7 +34,13 @@ pub struct Turns {
 
 impl Turns {
     /// Closes the turns that a crash left open, and goes on with those that wait.
-    pub fn start(store: Store, preparer: Preparer, stopping: CancellationToken) -> Result<Arc<Self>> {
+    pub fn start(
+        store: Store,
+        preparer: Preparer,
+        records: audit::Limits,
+        snapshots: Snapshots,
+        stopping: CancellationToken,
+    ) -> Result<Arc<Self>> {
         let busy = store.write(|db| {
             let busy = db.busy_sessions()?;
             for session in &busy {
@@ -45,6 +54,8 @@ impl Turns {
         })?;
         let turns = Arc::new(Self {
             preparer,
+            records,
+            snapshots,
             store,
             stopping,
             lives: Lives::default(),
@@ -112,6 +123,7 @@ impl Turns {
     /// After a session was deleted: ends its watches, and leaves no trace of its text.
     pub fn forget(&self, session_id: &str) -> Result<()> {
         self.lives.get(session_id).committed();
+        self.snapshots.forget(session_id);
         self.store.scrub()
     }
 

@@ -11,6 +11,7 @@ mod migrations;
 mod overlays;
 mod playthroughs;
 mod queue;
+mod records;
 mod resources;
 mod selections;
 mod sessions;
@@ -33,7 +34,7 @@ pub use self::events::{Event, EventData, Foreign, Logged, Prompt, Run, State};
 pub use self::playthroughs::{AwaitedReply, PlaythroughKey};
 pub use self::queue::Receipt;
 pub use self::resources::Kind;
-pub use self::sessions::Session;
+pub use self::sessions::{FORMAT_VERSION, Session};
 pub use self::workspaces::{BoundWorkspace, Intent, IntentFile};
 use crate::error::Result;
 

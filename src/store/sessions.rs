@@ -8,6 +8,9 @@ use super::events::{EventData, Prompt};
 use super::{Db, Proto};
 use crate::error::Result;
 
+/// The version of the seqs that every session reports. Imports renumber older logs to it.
+pub const FORMAT_VERSION: u32 = 3;
+
 /// A session as it stood when it was read.
 #[derive(Clone, Debug)]
 pub struct Session {

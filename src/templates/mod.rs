@@ -26,7 +26,7 @@ use tavernd::api::GetCapabilitiesResponse;
 
 pub use self::bindings::Bindings;
 pub use self::draft::parse as parse_draft;
-pub use self::plan::{Occasion, Plan};
+pub use self::plan::{Occasion, Plan, Resolved};
 pub use self::registry::Registry;
 
 const CONTRACT_VERSION: u32 = 1;

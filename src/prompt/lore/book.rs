@@ -25,6 +25,8 @@ pub struct Book {
 pub struct Entry {
     /// The uid.
     pub id: String,
+    /// The file has it as a number.
+    numbered: bool,
     pub name: String,
     pub keys: Vec<String>,
     pub secondary_keys: Vec<String>,
@@ -123,12 +125,19 @@ impl Book {
 }
 
 impl Entry {
+    /// The id with the type that the file gives it.
+    pub fn uid(&self) -> lore_uid::Value {
+        let number = self.id.parse().ok().filter(|_| self.numbered);
+        number.map_or_else(|| lore_uid::Value::Text(self.id.clone()), lore_uid::Value::Number)
+    }
+
     fn new(place: usize, entry: WorldBookEntry, index: &mut IndexBuilder) -> Self {
         let id = match uid(&entry) {
             Some(lore_uid::Value::Number(number)) => number.to_string(),
             Some(lore_uid::Value::Text(text)) => text.clone(),
             None => place.to_string(),
         };
+        let numbered = !matches!(uid(&entry), Some(lore_uid::Value::Text(_)));
         let (logic, position, role) = (entry.selective_logic(), entry.position(), entry.role().into());
         let (forced, text) = decorators(&entry.content);
         let text_start = entry.content.len() - text.len();
@@ -140,6 +149,7 @@ impl Entry {
         };
         Self {
             id,
+            numbered,
             primary: compile(&entry.keys, entry.enabled, Some(place)),
             secondary: compile(&entry.secondary_keys, entry.enabled && entry.selective, None),
             name: entry.comment,

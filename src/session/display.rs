@@ -1,0 +1,49 @@
+//! Text as a reader is shown it: after display scripts and macros. None of it is stored or sent.
+
+use tavernd::api::ChatMessage;
+
+use super::inputs::Inputs;
+use super::{Entry, Preparer, Session, lines};
+use crate::error::Result;
+use crate::prompt::{self, Memo, Role};
+use crate::store::Db;
+
+pub struct Display<'a> {
+    inputs: Inputs,
+    memo: &'a Memo,
+}
+
+impl Preparer {
+    pub fn display(&self, db: &Db, session: &Session) -> Result<Display<'_>> {
+        Ok(Display { inputs: Inputs::of(self, db, session)?, memo: &self.memo })
+    }
+}
+
+impl Display<'_> {
+    /// Each entry comes with its depth, the newest of the chat being 0.
+    pub fn messages(&self, entries: Vec<(Entry, usize)>) -> Vec<ChatMessage> {
+        let (mut messages, depths): (Vec<_>, Vec<_>) =
+            entries.into_iter().map(|(entry, depth)| (entry.into_chat(), depth)).unzip();
+        let texts =
+            messages.iter().zip(depths).map(|(message, depth)| (lines::role(message.role()), &*message.text, depth));
+        let shown = self.inputs.with_chat(self.memo, |chat| prompt::display_texts(chat, texts));
+        for (message, shown) in messages.iter_mut().zip(shown) {
+            message.display_text = Some(shown).filter(|shown| *shown != message.text);
+        }
+        messages
+    }
+
+    /// `depth` is the number of messages after it.
+    pub fn greeting(&self, depth: usize) -> Option<String> {
+        self.inputs.with_chat(self.memo, |chat| {
+            prompt::display_texts(chat, [(Role::Assistant, prompt::greeting(chat)?.as_str(), depth)]).pop()
+        })
+    }
+
+    /// All of the card's, by index.
+    pub fn greetings(&self) -> Vec<String> {
+        self.inputs.with_chat(self.memo, |chat| {
+            prompt::display_texts(chat, prompt::greetings(chat).iter().map(|text| (Role::Assistant, text.as_str(), 0)))
+        })
+    }
+}
