@@ -102,13 +102,14 @@ pub async fn play(name: &str) -> Played {
 }
 
 async fn check(name: &str) {
-    let requests = play(name).await.requests;
+    let Played { server, session, requests } = play(name).await;
     let recorded = load(name).expect;
     assert_eq!(requests.len(), recorded.len(), "the case records every turn");
     for (turn, (recorded, sent)) in (1..).zip(recorded.iter().zip(&requests)) {
         let differences = recorded.differences(sent);
         assert!(differences.is_empty(), "turn {turn}: {}", differences.join("\n    "));
     }
+    crate::sessions::assert_records_rebuild(&server, &session, &requests).await;
 }
 
 fn load(name: &str) -> Case {

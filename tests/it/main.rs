@@ -6,5 +6,6 @@ mod inputs;
 mod library;
 mod operation_log;
 mod server;
+mod sessions;
 mod support;
 mod workspace;

@@ -16,7 +16,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 pub use client::{Client, Reply, Request};
-pub use events::Events;
+pub use events::{Event, Events};
 pub use model::{Answer, Model};
 pub use server::{Server, Setup, tavernd};
 
