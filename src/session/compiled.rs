@@ -63,7 +63,7 @@ impl Compiled {
         self.books.get(stamp, || {
             let stored = world_books::load(db, &stamp.id)?;
             let lore = stored.document.lore();
-            let format = stored.document.format();
+            let format = lore.source.as_ref().map(|source| source.format()).unwrap_or_default();
             Ok((CompiledBook { book: Arc::new(Book::new(&stamp.id, lore.entries)), format }, size(&stored)))
         })
     }
