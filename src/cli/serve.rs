@@ -14,6 +14,7 @@ use super::model::{self, ModelFlags};
 use super::{DataDir, Outcome};
 use crate::app::App;
 use crate::audit;
+use crate::play;
 use crate::server::{self, Access, Settings};
 
 /// How long a write that is under way gets to finish, once the connections are closed.
@@ -66,6 +67,7 @@ impl Serve {
         _ = std::io::stdout().write_all(welcome(address, &data, &access, &app).as_bytes());
 
         let settings = Settings { access, frontend, client_timeout: Duration::from_secs(self.client_timeout) };
+        tokio::spawn(play::playthrough::record_replies(Arc::clone(&app)));
         let stop = async {
             signal.await;
             app.stopping.cancel();

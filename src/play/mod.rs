@@ -9,6 +9,7 @@ pub mod files;
 pub mod focus;
 pub mod import_context;
 pub mod operation;
+pub mod playthrough;
 pub mod relink;
 pub mod sessions;
 pub mod workspace;

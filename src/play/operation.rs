@@ -10,9 +10,6 @@ use serde::Serialize;
 use crate::error::{Error, Result};
 use crate::{ids, text};
 
-/// Lets a subscriber print these lines bare, as the tools that read them expect.
-pub const TARGET: &str = "operation";
-
 const ID_LIMIT: usize = 128;
 const PATH_LIMIT: usize = 512;
 
@@ -90,7 +87,7 @@ impl Operation {
     }
 
     pub fn stage(&self, stage: &'static str) {
-        tracing::info!(target: TARGET, "{}", self.line(stage, None));
+        tracing::info!("{}", self.line(stage, None));
     }
 
     /// Logs `begin`, runs `work`, and logs `done` if it succeeded.
@@ -109,9 +106,9 @@ impl Operation {
         let duration_ms = self.started.elapsed().as_millis() as u64;
         let failure = error.map(|error| Failure { error_code: error.code.name(), status: error.code.http_status() });
         if failure.is_some() {
-            tracing::warn!(target: TARGET, "{}", self.line("failure", Some(Outcome { result: "failure", failure, duration_ms })));
+            tracing::warn!("{}", self.line("failure", Some(Outcome { result: "failure", failure, duration_ms })));
         } else {
-            tracing::info!(target: TARGET, "{}", self.line("success", Some(Outcome { result: "committed", failure, duration_ms })));
+            tracing::info!("{}", self.line("success", Some(Outcome { result: "committed", failure, duration_ms })));
         }
     }
 

@@ -1,16 +1,110 @@
 //! The Play service.
 
+use std::sync::Arc;
+
 use futures_util::StreamExt;
 use tavernd::api::play_server::Play;
 use tavernd::api::*;
-use tonic::Request;
+use tonic::{Request, Response};
 
 use super::{Events, Reply, Rpc};
-use crate::play::{coordinates, detach, files, focus, import_context, relink, sessions};
+use crate::app::App;
+use crate::error::Result;
+use crate::play::{coordinates, detach, files, focus, import_context, playthrough, relink, sessions};
 use crate::session::{self, chat};
 
 #[tonic::async_trait]
 impl Play for Rpc {
+    async fn start_playthrough(&self, request: Request<StartPlaythroughRequest>) -> Reply<StartPlaythroughResponse> {
+        self.run(request, |app, request| {
+            Ok(StartPlaythroughResponse { story: Some(playthrough::start(app, request)?) })
+        })
+        .await
+    }
+
+    async fn list_playthroughs(&self, request: Request<ListPlaythroughsRequest>) -> Reply<ListPlaythroughsResponse> {
+        self.run(request, |app, request| playthrough::list(&app.workspace, request)).await
+    }
+
+    async fn get_playthrough(&self, request: Request<GetPlaythroughRequest>) -> Reply<GetPlaythroughResponse> {
+        self.run(request, |app, request| Ok(GetPlaythroughResponse { story: Some(playthrough::get(app, request)?) }))
+            .await
+    }
+
+    type WatchPlaythroughStream = Events<WatchPlaythroughResponse>;
+
+    async fn watch_playthrough(
+        &self,
+        request: Request<WatchPlaythroughRequest>,
+    ) -> Reply<Self::WatchPlaythroughStream> {
+        self.stream(playthrough::watch(Arc::clone(&self.0), request.into_inner().playthrough_id).await?)
+    }
+
+    async fn update_playthrough(&self, request: Request<UpdatePlaythroughRequest>) -> Reply<UpdatePlaythroughResponse> {
+        self.run(request, |app, request| {
+            Ok(UpdatePlaythroughResponse { playthrough: Some(playthrough::update(&app.workspace, request)?) })
+        })
+        .await
+    }
+
+    async fn delete_playthrough(&self, request: Request<DeletePlaythroughRequest>) -> Reply<DeletePlaythroughResponse> {
+        self.run(request, |app, request| playthrough::delete(app, &request.playthrough_id).map(|()| Default::default()))
+            .await
+    }
+
+    async fn choose_greeting(&self, request: Request<ChooseGreetingRequest>) -> Reply<ChooseGreetingResponse> {
+        self.run(request, |app, request| {
+            Ok(ChooseGreetingResponse { story: Some(playthrough::choose_greeting(app, request)?) })
+        })
+        .await
+    }
+
+    async fn send_turn(&self, request: Request<SendTurnRequest>) -> Reply<SendTurnResponse> {
+        self.generate(request, playthrough::send, |generation| SendTurnResponse { generation }).await
+    }
+
+    async fn swipe_turn(&self, request: Request<SwipeTurnRequest>) -> Reply<SwipeTurnResponse> {
+        self.generate(request, playthrough::swipe, |generation| SwipeTurnResponse { generation }).await
+    }
+
+    async fn continue_turn(&self, request: Request<ContinueTurnRequest>) -> Reply<ContinueTurnResponse> {
+        self.generate(request, playthrough::continue_reply, |generation| ContinueTurnResponse { generation }).await
+    }
+
+    async fn retry_turn(&self, request: Request<RetryTurnRequest>) -> Reply<RetryTurnResponse> {
+        self.generate(request, playthrough::retry, |generation| RetryTurnResponse { generation }).await
+    }
+
+    async fn choose_variant(&self, request: Request<ChooseVariantRequest>) -> Reply<ChooseVariantResponse> {
+        self.run(request, |app, request| {
+            Ok(ChooseVariantResponse { story: Some(playthrough::choose_variant(app, request)?) })
+        })
+        .await
+    }
+
+    async fn roll_back_playthrough(
+        &self,
+        request: Request<RollBackPlaythroughRequest>,
+    ) -> Reply<RollBackPlaythroughResponse> {
+        self.run(request, |app, request| {
+            Ok(RollBackPlaythroughResponse { story: Some(playthrough::roll_back(app, request)?) })
+        })
+        .await
+    }
+
+    async fn fork_playthrough(&self, request: Request<ForkPlaythroughRequest>) -> Reply<ForkPlaythroughResponse> {
+        self.run(request, |app, request| Ok(ForkPlaythroughResponse { story: Some(playthrough::fork(app, request)?) }))
+            .await
+    }
+
+    async fn set_display_override(
+        &self,
+        request: Request<SetDisplayOverrideRequest>,
+    ) -> Reply<SetDisplayOverrideResponse> {
+        self.run(request, |app, request| playthrough::set_display_override(app, request).map(|()| Default::default()))
+            .await
+    }
+
     async fn get_chrome(&self, request: Request<GetChromeRequest>) -> Reply<GetChromeResponse> {
         self.run(request, |app, _| Ok(GetChromeResponse { chrome: Some(app.chrome.get()?) })).await
     }
@@ -122,6 +216,13 @@ impl Play for Rpc {
         self.write(request, chat::rename).await
     }
 
+    async fn delete_session(&self, request: Request<DeleteSessionRequest>) -> Reply<DeleteSessionResponse> {
+        self.run(request, |app, request| {
+            playthrough::delete_session(app, &request.session_id).map(|()| Default::default())
+        })
+        .await
+    }
+
     async fn send_message(&self, request: Request<SendMessageRequest>) -> Reply<SendMessageResponse> {
         self.run(request, |app, request| app.turns.send(&request)).await
     }
@@ -159,5 +260,18 @@ impl Play for Rpc {
 
     async fn set_authors_note(&self, request: Request<SetAuthorsNoteRequest>) -> Reply<SetAuthorsNoteResponse> {
         self.write(request, chat::set_note).await
+    }
+}
+
+impl Rpc {
+    /// Asks for a reply. Only the wait for it ends when the caller goes away.
+    async fn generate<In: Send + 'static, Out>(
+        &self,
+        request: Request<In>,
+        ask: fn(&App, In) -> Result<playthrough::Asked>,
+        answer: fn(Option<Generation>) -> Out,
+    ) -> Reply<Out> {
+        let asked = self.run(request, ask).await?.into_inner();
+        Ok(Response::new(answer(Some(playthrough::outcome(Arc::clone(&self.0), asked).await?))))
     }
 }

@@ -5,6 +5,7 @@ mod contract;
 mod inputs;
 mod library;
 mod operation_log;
+mod playthroughs;
 mod server;
 mod sessions;
 mod support;

@@ -45,6 +45,7 @@ pub fn check_size(path: &WorkspacePath, content: &str) -> Result<()> {
 }
 
 /// A document and the file it was read from. Edit it, then hand it to [`super::Change::save`].
+#[derive(Clone)]
 pub struct Loaded<D> {
     pub document: D,
     pub(super) path: WorkspacePath,

@@ -1,10 +1,11 @@
 //! The workspace: one directory of the user's own files, and the lock that lets changes to it take turns.
 //!
-//! Reading needs no lock, since files are replaced in one step. Nothing is cached, so an edit made by another program
-//! is seen by the next request. **Take the lock before [`Store::write`], never inside it.**
+//! Reading needs no lock, since files are replaced in one step. Every request reads its files anew, so it sees what
+//! another program has written. **Take the lock before [`Store::write`], never inside it.**
 
 mod file;
 mod journal;
+mod parsed;
 mod path;
 mod root;
 
@@ -17,6 +18,7 @@ use tokio::sync::broadcast;
 
 pub use self::file::{FileKind, Loaded, check_size};
 pub use self::journal::{Change, Effect};
+use self::parsed::Parsed;
 pub use self::path::WorkspacePath;
 pub use self::root::Root;
 use super::operation::Operation;
@@ -33,7 +35,7 @@ const BACKLOG: usize = 256;
 #[derive(Clone)]
 pub struct Workspace {
     store: Store,
-    turn: Arc<Mutex<()>>,
+    turn: Arc<Mutex<Parsed>>,
     changes: broadcast::Sender<WorkspacePath>,
 }
 
@@ -43,7 +45,7 @@ pub struct Locked<'a> {
     id: String,
     pub store: &'a Store,
     changes: &'a broadcast::Sender<WorkspacePath>,
-    _turn: MutexGuard<'a, ()>,
+    parsed: MutexGuard<'a, Parsed>,
 }
 
 impl Locked<'_> {
@@ -78,9 +80,9 @@ impl Workspace {
 
     /// Waits for its turn, and completes any change that was left unfinished.
     pub fn lock(&self) -> Result<Locked<'_>> {
-        let turn = self.turn.lock();
+        let parsed = self.turn.lock();
         let (id, root) = self.open_root()?;
-        let locked = Locked { root, id, store: &self.store, changes: &self.changes, _turn: turn };
+        let locked = Locked { root, id, store: &self.store, changes: &self.changes, parsed };
         locked.complete_leftover()?;
         Ok(locked)
     }
