@@ -109,8 +109,7 @@ impl FileKind {
             Self::Card => "a PNG with card data, a CHARX or card JSON",
             Self::Preset => "JSON with a `prompts` array",
             Self::WorldBook => "JSON with `entries`",
-            Self::RegexScripts => "JSON with `findRegex`",
-            Self::Chat | Self::Other(_) => "another file",
+            Self::RegexScripts | Self::Chat | Self::Other(_) => "another file",
         };
         invalid(format!("this looks like {}, not {}; send {needs}", found.description(), self.description()))
     }

@@ -1,8 +1,8 @@
-//! Regex scripts, which travel in cards and presets or in files of their own. They are never compiled here.
+//! Regex scripts, which travel in cards and presets. They are never compiled here.
 
 use tavernd::api::{self, RegexScript};
 
-use super::{Fields, FileKind, Json, Object, Report, Result, Value, invalid};
+use super::{Fields, Json, Object, Report, Result, Value, invalid};
 
 pub(super) const IN_EXTENSIONS: &[&str] = &["extensions", "regex_scripts"];
 pub(super) const IN_CARD_DATA: &[&str] = &["data", "extensions", "regex_scripts"];
@@ -31,14 +31,6 @@ pub fn read(script: Value) -> RegexScript {
         min_depth: script.get("minDepth").count(),
         max_depth: script.get("maxDepth").count(),
     }
-}
-
-/// Reads a file of one script, or of an array of them.
-pub fn read_file(bytes: &[u8]) -> Result<Vec<Json>> {
-    let json = FileKind::RegexScripts.decode(bytes)?;
-    FileKind::RegexScripts.expect(json.value())?;
-    let scripts = json.value().as_array().unwrap_or_else(|| vec![json.value()]);
-    scripts.into_iter().map(|script| object(script.into())).collect()
 }
 
 /// Checks scripts that a caller sent. Any object will do: a script that cannot run is skipped when its turn comes.

@@ -164,7 +164,6 @@ fn a_file_in_the_wrong_place_is_told_what_it_looks_like() {
             (FileKind::Card, CardFile::read(text.as_bytes(), "").map(drop)),
             (FileKind::Preset, Preset::read(text.as_bytes(), None).map(drop)),
             (FileKind::WorldBook, WorldBook::read(text.as_bytes(), "").map(drop)),
-            (FileKind::RegexScripts, regex_script::read_file(text.as_bytes()).map(drop)),
         ];
         for (reader, result) in results {
             if reader == kind {
