@@ -36,6 +36,7 @@ impl Card {
                 Field::Examples => ("messageExample", &*data.message_example),
                 Field::Description => ("description", &*data.description),
                 Field::Personality => ("personality", &*data.personality),
+                // The persona keeps its place among the fields, but is no part of a card.
                 Field::Persona => ("", ""),
                 Field::Scenario => ("scenario", &*data.scenario),
                 Field::PostHistory => ("postHistoryInstructions", &*data.post_history_instructions),

@@ -45,15 +45,15 @@ impl Pass<'_, '_> {
             },
 
             Macro::Field(_) | Macro::Examples | Macro::Greeting | Macro::Note if self.options.in_field => String::new(),
-            Macro::Field(field) => self.macros.pull(field),
-            Macro::Examples => examples::blocks(&self.macros.pull(Field::Examples))
-                .map(|block| format!("<START>\n{block}\n"))
-                .collect(),
+            Macro::Field(field) => self.pull(field)?,
+            Macro::Examples => {
+                examples::blocks(&self.pull(Field::Examples)?).map(|block| format!("<START>\n{block}\n")).collect()
+            }
             Macro::Greeting => {
                 let greeting = setup.card.as_ref().and_then(|card| card.greetings.get(first.parse().unwrap_or(0)));
-                self.quote(greeting.map_or("", |greeting| &greeting.text))
+                self.quote(greeting.map_or("", |greeting| &greeting.text))?
             }
-            Macro::Note => self.quote(setup.note.as_ref().map_or("", |note| &note.text)),
+            Macro::Note => self.quote(setup.note.as_ref().map_or("", |note| &note.text))?,
             Macro::Version => setup.card.as_ref().map(|card| card.version.clone()).unwrap_or_default(),
             Macro::Outlet => self.macros.outlets.get(first).cloned().unwrap_or_default(),
 
@@ -101,10 +101,16 @@ impl Pass<'_, '_> {
         })
     }
 
+    fn pull(&mut self, field: Field) -> Result<String, Limit> {
+        self.charge(field.text(self.macros.chat.setup).len())?;
+        Ok(self.macros.pull(field))
+    }
+
     /// Resolves text that has a place of its own in the prompt, so that its side effects happen only there.
-    fn quote(&mut self, written: &str) -> String {
+    fn quote(&mut self, written: &str) -> Result<String, Limit> {
+        self.charge(written.len())?;
         let options = Options { in_field: true, dry: true, keeps_escapes: true, ..Options::default() };
-        self.macros.run(text::trim(written), options).replace('\r', "")
+        Ok(self.macros.run(text::trim(written), options).replace('\r', ""))
     }
 
     fn last_message(&self, is_wanted: impl Fn(Role) -> bool) -> String {

@@ -28,6 +28,8 @@ use super::{Chat, DiagnosticKind, Trigger};
 
 /// How deep tags and blocks may nest.
 const MAX_DEPTH: usize = 64;
+/// How many pairs of braces and `::` one text may have, which bounds the memory that its tree takes.
+const MAX_MARKS: usize = 200_000;
 /// How many bytes the macros of one text may make or copy.
 const MAX_TEXT_OUTPUT: usize = 8 << 20;
 /// The same for all the texts of a turn.
@@ -46,6 +48,8 @@ const OLD_TAGS: [(&str, &str); 5] = [
 enum Limit {
     #[error("its macros nest more than {MAX_DEPTH} deep")]
     Depth,
+    #[error("it has more than {MAX_MARKS} double braces and separators")]
+    Marks,
     #[error("its macros produce more than {} MiB", MAX_TEXT_OUTPUT >> 20)]
     TextOutput,
     #[error("the macros of this turn produce more than {} MiB", MAX_TURN_OUTPUT >> 20)]

@@ -5,7 +5,7 @@ use std::iter;
 
 use super::table::Macro;
 use super::variables::{Operator, Scope};
-use super::{Limit, MAX_DEPTH};
+use super::{Limit, MAX_DEPTH, MAX_MARKS};
 use crate::text;
 
 #[derive(Debug)]
@@ -113,7 +113,7 @@ struct Open<'a> {
 pub fn parse(text: &str) -> Result<Vec<Node<'_>>, Limit> {
     let bytes = text.as_bytes();
     let (mut root, mut open) = (Vec::new(), Vec::<Open>::new());
-    let (mut at, mut text_start) = (0, 0);
+    let (mut at, mut text_start, mut marks) = (0, 0, 0);
     loop {
         // Outside a tag only an opening brace matters, and searching for one byte is much quicker.
         let step = match open.last() {
@@ -133,6 +133,10 @@ pub fn parse(text: &str) -> Result<Vec<Node<'_>>, Limit> {
         if !is_mark {
             at += 1;
             continue;
+        }
+        marks += 1;
+        if marks > MAX_MARKS {
+            return Err(Limit::Marks);
         }
 
         let siblings = open.last_mut().map_or(&mut root, |parent| &mut parent.tag.rest);

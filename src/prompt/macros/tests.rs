@@ -96,6 +96,7 @@ fn a_text_past_a_limit_stays_as_written_and_changes_nothing() {
         format!("{}a{}", "{{if 1}}".repeat(10_000), "{{/if}}".repeat(10_000)),
         format!("{{{{.a = x}}}}{}", "{{.a += {{.a}}}}".repeat(64)),
         "{{space::99999999999}}".into(),
+        "{{noop}}".repeat(MAX_MARKS),
     ];
     for text in texts.map(|text| format!("{{{{.set = 1}}}}{text}")) {
         Story::new().with(|chat| {

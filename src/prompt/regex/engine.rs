@@ -17,6 +17,8 @@ use super::Pattern;
 const DEADLINE: Duration = Duration::from_millis(250);
 /// How long all the laborious applications of a turn may take together. After that they are stopped at once.
 const TURN_ALLOWANCE: Duration = Duration::from_secs(3);
+/// How long a turn may go on using the engine at all, however quick each application is.
+const TURN_DEADLINE: Duration = Duration::from_secs(120);
 /// QuickJS polls every 10,000 steps. An application that is polled less often than this did little work, however long
 /// a busy machine made it wait, so it is neither stopped nor charged to the turn.
 const LABORIOUS_POLLS: u32 = 4;
@@ -32,6 +34,8 @@ const MAX_STACK: usize = 512 << 10;
 pub enum Fault {
     #[error("it missed its deadline of {} ms", DEADLINE.as_millis())]
     Deadline,
+    #[error("the patterns of this turn have run for {} s", TURN_DEADLINE.as_secs())]
+    TurnDeadline,
     #[error("its pattern is over {} KiB, or its text over {} MiB", MAX_PATTERN >> 10, MAX_TEXT >> 20)]
     TooLarge,
     #[error("it needs more than {} MiB", MAX_MEMORY >> 20)]
@@ -59,6 +63,8 @@ impl Watch {
 pub struct Engine {
     context: Option<Context>,
     watch: Rc<Watch>,
+    first_used: Option<Instant>,
+    /// On laborious applications.
     spent: Duration,
     grown: usize,
 }
@@ -111,6 +117,9 @@ impl Engine {
         };
 
         let started = Instant::now();
+        if started - *self.first_used.get_or_insert(started) > TURN_DEADLINE {
+            return Err(Fault::TurnDeadline);
+        }
         self.watch.polls.set(0);
         self.watch.deadline.set(Some(started + DEADLINE.min(TURN_ALLOWANCE.saturating_sub(self.spent))));
         let result = context.with(|js| {
