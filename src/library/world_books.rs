@@ -48,7 +48,8 @@ pub fn put(db: &Db, stored: &Stored<WorldBook>) -> Result<WorldBookSummary> {
     let lore = book.lore();
     let summary = WorldBookSummary {
         id: identity.id.clone(),
-        name: lore.name, description: lore.description,
+        name: lore.name,
+        description: lore.description,
         created_at: identity.created_at.clone(),
         updated_at: identity.updated_at.clone(),
         source_format: lore.source.unwrap_or_default().format,

@@ -8,5 +8,6 @@ mod operation_log;
 mod playthroughs;
 mod server;
 mod sessions;
+mod slow_regex;
 mod support;
 mod workspace;
