@@ -2,6 +2,7 @@
 
 mod assembly;
 mod contract;
+mod first_turn;
 mod inputs;
 mod library;
 mod operation_log;

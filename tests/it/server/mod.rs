@@ -5,6 +5,7 @@ mod frontend;
 mod lifecycle;
 mod limits;
 mod protocols;
+mod routes;
 
 use prost::Message;
 use prost_types::FileDescriptorProto;
