@@ -4,6 +4,7 @@ mod access;
 mod frontend;
 mod lifecycle;
 mod limits;
+mod openapi;
 mod protocols;
 mod routes;
 
