@@ -1,8 +1,18 @@
 //! Operations are plain blocking functions. This is the one way from async code to them.
 
+use std::any::Any;
+
 use crate::error::{Error, Result};
+
+type Answer = Box<dyn Any + Send>;
 
 /// Runs `work` off the async threads. It finishes even if the caller goes away, and a panic costs only this call.
 pub async fn run<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+    let answer = spawn(Box::new(move || Box::new(work()))).await?;
+    *answer.downcast().expect("the answer is what `work` returned")
+}
+
+/// Not generic, since tokio's task machinery would otherwise be compiled once for each of some 150 RPCs.
+async fn spawn(work: Box<dyn FnOnce() -> Answer + Send>) -> Result<Answer> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)
 }

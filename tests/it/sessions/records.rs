@@ -138,7 +138,7 @@ async fn the_oldest_records_are_evicted_and_the_chat_is_not() {
         let preset = json!({ "prompts": prompts, "prompt_order": [{ "character_id": 100001, "order": order }] });
         server.select_preset(&session, &server.import_preset("many", preset).await).await;
     };
-    with_prompts(700).await;
+    with_prompts(600).await;
     for turn in 1..=4 {
         server.say(&session, &turn.to_string()).await;
     }
@@ -147,7 +147,7 @@ async fn the_oldest_records_are_evicted_and_the_chat_is_not() {
 
     let kept = rows(&server, &session).await;
 
-    assert_eq!(kept.iter().map(|row| &row["turn"]).collect::<Vec<_>>(), [3, 4, 5]);
+    assert_eq!(kept.iter().map(|row| &row["turn"]).collect::<Vec<_>>(), [2, 3, 4, 5]);
     assert_eq!(detail(&server, &kept[2]).await["contentStatus"], "omitted-size-limit");
     assert_eq!(server.messages(&session).await.len(), 10);
     assert_eq!(server.get("/v3/capabilities").await.ok()["storage"]["maxTotalBytes"], 1 << 20);

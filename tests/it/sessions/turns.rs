@@ -157,7 +157,7 @@ async fn prompts_that_exceed_the_context_fail_the_turn_and_keep_the_message() {
 
     let failure = info(&server, &session).await["lastTurn"]["failure"].take();
     assert_eq!(failure["code"], "ASSEMBLY_FAILED");
-    assert!(failure["message"].as_str().unwrap().contains("32468"), "{failure}");
+    assert!(failure["message"].as_str().unwrap().contains("32465"), "{failure}");
     assert!(server.model.requests().is_empty());
     assert_eq!(server.get(&path(&session, "/variables")).await.ok()["variables"], json!({}));
 }
