@@ -8,12 +8,13 @@ use futures_util::{StreamExt, TryFutureExt, TryStreamExt};
 use reqwest::Url;
 use serde::Serialize;
 use serde_json::Value;
-use tavernd::api::ModelProtocol;
+use tavernd::api::{self, ModelProtocol};
 
 use super::frames::{Frame, Frames};
 use super::http::{Body, Http};
 use super::reply::Reply;
 use super::{Connection, Failure, FailureKind, Piece, chat, messages};
+use crate::formats::Json;
 use crate::prompt::Request;
 
 #[derive(Clone)]
@@ -88,13 +89,13 @@ impl Reading {
     fn read(&mut self, frame: Frame) -> Result<(), Failure> {
         match frame {
             Frame::Event(data) if data == "[DONE]" => self.reply.close(),
-            Frame::Event(data) => match serde_json::from_str(&data) {
-                Ok(chunk) => self.read_json(&chunk)?,
-                Err(error) if error.is_eof() => return Err(Failure::cut_short()),
-                Err(_) => return Err(unreadable(&data)),
+            Frame::Event(data) => match parse(&data) {
+                Some(chunk) => self.read_json(&chunk)?,
+                None if breaks_off(&data) => return Err(Failure::cut_short()),
+                None => return Err(unreadable(&data)),
             },
             Frame::Whole(body) => {
-                let answer = serde_json::from_str(&body).map_err(|_| unreadable(&body))?;
+                let answer = parse(&body).ok_or_else(|| unreadable(&body))?;
                 self.read_json(&answer)?;
                 if self.reply.finish.is_none() && !answer["choices"].is_array() {
                     return Err(unreadable(&body));
@@ -115,6 +116,15 @@ impl Reading {
         }
         Ok(())
     }
+}
+
+/// A proxy written in JavaScript may cut an emoji in two. Each half becomes U+FFFD, and the reply is kept.
+fn parse(text: &str) -> Option<Value> {
+    serde_json::from_str(&api::Json::from(Json::parse(text).ok()?).text).ok()
+}
+
+fn breaks_off(json: &str) -> bool {
+    serde_json::from_str::<Value>(json).is_err_and(|error| error.is_eof())
 }
 
 fn unreadable(text: &str) -> Failure {

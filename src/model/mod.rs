@@ -53,3 +53,6 @@ impl Models {
         Call::new(Arc::clone(&self.http), connection, request)
     }
 }
+
+#[cfg(test)]
+mod tests;

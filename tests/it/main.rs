@@ -5,6 +5,7 @@ mod contract;
 mod first_turn;
 mod inputs;
 mod library;
+mod models;
 mod operation_log;
 mod playthroughs;
 mod server;

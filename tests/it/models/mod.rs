@@ -1,0 +1,32 @@
+//! Model services: connections, each vendor's protocol, and what a turn makes of a service that misbehaves.
+
+mod connections;
+mod failures;
+mod flags;
+mod protocols;
+mod vendor;
+
+use serde_json::{Value, json};
+
+use crate::support::Client;
+
+const CONNECTIONS: &str = "/tavernd/v1/connections";
+const KEY: &str = "sk-open-sesame";
+
+/// Creates a connection and returns its id.
+async fn connect(client: &Client, settings: Value) -> String {
+    client.post(CONNECTIONS, settings).await.string("/connection/id")
+}
+
+async fn test(client: &Client, id: &str) -> Value {
+    client.post(&format!("{CONNECTIONS}/{id}/test"), json!({})).await.ok()
+}
+
+async fn choose(client: &Client, session: &str, id: Option<&str>) -> Value {
+    client.put(&format!("/tavernd/v1/sessions/{session}/connection"), json!({ "connectionId": id })).await.ok()
+}
+
+/// How the session's last turn ended.
+async fn last_turn(client: &Client, session: &str) -> Value {
+    client.get(&format!("/tavernd/v1/sessions/{session}")).await.ok()["session"]["lastTurn"].take()
+}
