@@ -8,6 +8,7 @@ mod clock;
 mod error;
 mod formats;
 mod ids;
+mod import;
 mod library;
 mod model;
 mod play;

@@ -1,15 +1,19 @@
 //! The command line. Every failure ends as one line that says what to change.
 
 mod access;
+mod backup;
+mod import;
 mod model;
 mod serve;
 
+use std::fmt::Display;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::store::Store;
+use crate::store::{self, Store};
 
 /// What the user is told when a command fails.
 type Outcome<T = ()> = Result<T, String>;
@@ -30,6 +34,13 @@ struct Cli {
 enum Command {
     /// Serve gRPC, gRPC-Web and JSON on one port
     Serve(serve::Serve),
+    /// Move in from another program. Running it again adds nothing twice
+    #[command(subcommand)]
+    Import(import::Import),
+    /// Remap the timelines of imported chats whose logs DSH has renumbered
+    MigrateCoordinates(import::MigrateCoordinates),
+    /// Copy the data directory and the workspace, even while the server runs
+    Backup(backup::Backup),
 }
 
 #[derive(Args)]
@@ -45,6 +56,15 @@ impl DataDir {
         self.data_dir.clone().or_else(default).ok_or("this account has no home directory; pass --data-dir".into())
     }
 
+    /// For commands that have no use for a new one.
+    fn existing(&self) -> Outcome<PathBuf> {
+        let path = self.path()?;
+        if store::is_data_directory(&path) {
+            return Ok(path);
+        }
+        Err(format!("{} is not a data directory of tavernd; name one with --data-dir", path.display()))
+    }
+
     fn open(&self) -> Outcome<Store> {
         let path = self.path()?;
         Store::open(&path).map_err(|error| format!("cannot open the data directory {}: {error}", path.display()))
@@ -57,6 +77,9 @@ pub fn run() -> ExitCode {
     std::panic::set_hook(Box::new(log_panic));
     let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
         Command::Serve(serve) => serve.run(),
+        Command::Import(import) => import.run(),
+        Command::MigrateCoordinates(migrate) => migrate.run(),
+        Command::Backup(backup) => backup.run(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -65,6 +88,11 @@ pub fn run() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// Unlike `print!`, this does not mind a reader that has gone, such as `head`.
+fn print(text: impl Display) {
+    write!(std::io::stdout(), "{text}").ok();
 }
 
 /// A panic's message can quote a value, and so chat text. Only a debug build logs it.

@@ -6,6 +6,8 @@
 
 mod card;
 mod charx;
+pub mod chat;
+pub mod host_log;
 mod json;
 mod kind;
 mod lenient;

@@ -78,7 +78,7 @@ impl Kind {
 }
 
 /// A download named after a resource. A name is never a path, so what a file system would refuse or obey is replaced.
-pub(super) fn attachment(file_name: &str, media_type: &str, content: Vec<u8>) -> Attachment {
+pub fn attachment(file_name: &str, media_type: &str, content: Vec<u8>) -> Attachment {
     Attachment {
         content: content.into(),
         media_type: media_type.to_owned(),

@@ -21,7 +21,7 @@ pub mod tombstones;
 pub mod users;
 pub mod world_books;
 
-pub use self::documents::new_identity;
+pub use self::documents::{attachment, new_identity};
 use crate::error::Result;
 use crate::store::Db;
 pub use crate::store::{Kind, Stamp, Stored};

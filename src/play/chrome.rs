@@ -10,7 +10,7 @@ use tokio_stream::{Stream, StreamExt};
 
 use crate::error::{Code, Result};
 use crate::ids;
-use crate::store::Store;
+use crate::store::{Db, Store};
 
 const SETTING: &str = "chrome";
 /// A watcher that is further behind than this loses its oldest changes, and still ends on the newest.
@@ -55,4 +55,9 @@ impl Chrome {
         let changes = BroadcastStream::new(watchers.subscribe()).filter_map(Result::ok);
         Ok(tokio_stream::once(self.get()?).chain(changes))
     }
+}
+
+/// Stores an imported mode. No server runs during an import, so there is nobody to tell.
+pub fn restore(db: &Db, chrome: &api::Chrome) -> Result<()> {
+    db.put_setting(SETTING, chrome)
 }

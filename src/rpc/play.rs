@@ -10,6 +10,7 @@ use tonic::{Request, Response};
 use super::{Events, Reply, Rpc};
 use crate::app::App;
 use crate::error::Result;
+use crate::import;
 use crate::play::{coordinates, detach, files, focus, import_context, playthrough, relink, sessions};
 use crate::session::{self, chat};
 
@@ -180,6 +181,25 @@ impl Play for Rpc {
 
     async fn list_messages(&self, request: Request<ListMessagesRequest>) -> Reply<ListMessagesResponse> {
         self.read(request, sessions::messages).await
+    }
+
+    async fn import_chat(&self, request: Request<ImportChatRequest>) -> Reply<ImportChatResponse> {
+        self.run(request, import::chat::import).await
+    }
+
+    async fn export_session(&self, request: Request<ExportSessionRequest>) -> Reply<ExportSessionResponse> {
+        self.run(request, |app, request| {
+            Ok(ExportSessionResponse { file: Some(import::chat::export_session(app, &request.session_id)?) })
+        })
+        .await
+    }
+
+    async fn export_playthrough(&self, request: Request<ExportPlaythroughRequest>) -> Reply<ExportPlaythroughResponse> {
+        self.run(request, |app, request| {
+            let file = import::chat::export_playthrough(app, &request.playthrough_id)?;
+            Ok(ExportPlaythroughResponse { file: Some(file) })
+        })
+        .await
     }
 
     async fn get_coordinates(&self, request: Request<GetCoordinatesRequest>) -> Reply<GetCoordinatesResponse> {

@@ -58,6 +58,6 @@ fn branch(db: &Db, source: &Session, from: i64, next_turn: u32) -> Result<Sessio
     Ok(child)
 }
 
-fn new_id() -> String {
+pub fn new_id() -> String {
     format!("session-{}", ids::uuid())
 }

@@ -40,6 +40,11 @@ impl Display<'_> {
         })
     }
 
+    /// The greeting as the model is sent it, without display scripts.
+    pub fn stored_greeting(&self) -> Option<String> {
+        self.inputs.with_chat(self.memo, prompt::greeting)
+    }
+
     /// All of the card's, by index.
     pub fn greetings(&self) -> Vec<String> {
         self.inputs.with_chat(self.memo, |chat| {

@@ -22,7 +22,7 @@ mod state;
 mod turns;
 mod watch;
 
-pub use self::branch::{create, fork, restart};
+pub use self::branch::{create, fork, new_id, restart};
 pub use self::catalog::{delete, info, last_turn, list, rename};
 pub use self::display::Display;
 pub use self::history::{Entry, entries, history, joined, messages, text_block};

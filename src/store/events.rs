@@ -70,9 +70,6 @@ pub struct Logged {
     pub unlisted: bool,
     #[prost(message, optional, tag = "12")]
     pub replaces: Option<Run>,
-    /// JSON that an imported message had besides, for its export.
-    #[prost(string, optional, tag = "13")]
-    pub extra: Option<String>,
 }
 
 /// The messages from one to another, by their places in the list, that an imported message takes the place of.

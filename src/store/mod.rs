@@ -3,10 +3,12 @@
 //! When [`Store::write`] returns, the change is on disk. Both entry points block, so async code calls them through
 //! [`crate::blocking`].
 
+mod backup;
 mod bodies;
 mod connections;
 mod documents;
 mod events;
+mod imports;
 mod migrations;
 mod overlays;
 mod playthroughs;
@@ -27,10 +29,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior};
 
+pub use self::backup::{Original, is_data_directory};
 pub use self::bodies::Hash;
-pub use self::connections::remove_api_keys;
 pub use self::documents::{Stamp, Stored};
 pub use self::events::{Event, EventData, Foreign, Logged, Prompt, Run, State};
+pub use self::imports::{ChatLine, Origin};
 pub use self::playthroughs::{AwaitedReply, PlaythroughKey};
 pub use self::queue::Receipt;
 pub use self::resources::Kind;

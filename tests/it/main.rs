@@ -6,6 +6,7 @@ mod first_turn;
 mod inputs;
 mod library;
 mod models;
+mod moving;
 mod operation_log;
 mod playthroughs;
 mod server;

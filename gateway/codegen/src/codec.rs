@@ -20,6 +20,9 @@ pub fn emit(model: &Model) -> Result<String> {
         reach(&route.rpc.input(), &mut Vec::new(), &mut read)
             .map_err(|error| format!("{}: {error}", route.rpc.full_name()))?;
     }
+    for message in model.messages.iter().filter(|message| shape(message).flag("readable")) {
+        reach(message, &mut Vec::new(), &mut read)?;
+    }
     code.extend(read.values().map(reader));
     Ok(code)
 }

@@ -1,6 +1,6 @@
 //! `catalog.json`: the list of playthroughs.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 use jiff::civil::DateTime;
@@ -47,11 +47,16 @@ impl Catalog {
         WorkspacePath::parse(Self::FILE_NAME).expect("the name is a plain one")
     }
 
-    /// Archived playthroughs keep their numbers, and rows without one count too.
-    pub fn next_number(&self, character_id: &str) -> u64 {
-        let rows = self.playthroughs.iter().filter(|row| row.character_id() == character_id);
-        let number = |row: &Playthrough| json::whole_number(row.ext.get(PLAYTHROUGH_NUMBER)?).ok();
-        1 + rows.zip(1..).map(|(row, place)| number(row).unwrap_or(place)).max().unwrap_or(0)
+    /// The highest number of each card's playthroughs. Archived ones keep their numbers, and rows without one count too.
+    pub fn last_numbers(&self) -> HashMap<String, u64> {
+        let mut cards: HashMap<String, (u64, u64)> = HashMap::new();
+        for row in &self.playthroughs {
+            let (place, highest) = cards.entry(row.character_id()).or_default();
+            *place += 1;
+            let number = row.ext.get(PLAYTHROUGH_NUMBER).and_then(|number| json::whole_number(number).ok());
+            *highest = number.unwrap_or(*place).max(*highest);
+        }
+        cards.into_iter().map(|(id, (_, highest))| (id, highest)).collect()
     }
 
     pub fn get(&mut self, id: &str) -> Result<&mut Playthrough> {

@@ -250,6 +250,10 @@ impl Variant {
         variant
     }
 
+    pub fn set_session_format_version(&mut self, version: u32) {
+        self.ext.set(SESSION_FORMAT_VERSION, &version);
+    }
+
     /// The format of the session's log when the seqs were taken, if the writer recorded it.
     pub fn session_format_version(&self) -> Result<Option<u64>, Flaw> {
         let version = self.ext.get(SESSION_FORMAT_VERSION).map(json::whole_number);

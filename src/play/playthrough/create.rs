@@ -26,28 +26,33 @@ pub struct Draft {
     pub played_at: i64,
 }
 
-/// Adds the playthrough that `draft` returns. Whatever that writes is in the same transaction.
-pub fn create(locked: &Locked, draft: impl FnOnce(&Db) -> Result<Draft>) -> Result<PlaythroughInfo> {
+/// Adds the playthroughs that `drafts` returns. Whatever that writes is in the same transaction.
+pub fn create_all(locked: &Locked, drafts: impl FnOnce(&Db) -> Result<Vec<Draft>>) -> Result<Vec<PlaythroughInfo>> {
     let mut catalog = locked.root.catalog_or_empty()?;
+    let mut numbers = catalog.document.last_numbers();
     locked.commit_with(|db| {
-        let Draft { character_id, title, root_session_id, timeline, played_at } = draft(db)?;
-        let card = library::characters::summary(db, &character_id)?;
-        let number = catalog.document.next_number(&character_id);
-        let mut row = Playthrough::new(&character_id, format!("playthrough-{}", ids::uuid()))?;
-        row.title = Some(title.unwrap_or_else(|| format!("Playthrough {number}")));
-        row.last_opened_at = Some(clock::iso(played_at));
-        row.set_character(&card.id, &card.name, card.sha256.as_deref());
-        row.set_root(&root_session_id);
-        row.set_number(number);
-        let info = listing::info(db, &row)?;
-
-        // The timeline goes first, so that no reader finds a row without one.
-        let mut change = Change::default();
-        change.save(&Loaded::new(row.path.clone(), timeline))?;
-        catalog.document.playthroughs.push(row);
+        let (mut change, mut created) = (Change::default(), Vec::new());
+        for Draft { character_id, title, root_session_id, timeline, played_at } in drafts(db)? {
+            let card = library::characters::summary(db, &character_id)?;
+            let mut row = Playthrough::new(&character_id, format!("playthrough-{}", ids::uuid()))?;
+            let number = *numbers.entry(character_id).and_modify(|number| *number += 1).or_insert(1);
+            row.title = Some(title.unwrap_or_else(|| format!("Playthrough {number}")));
+            row.last_opened_at = Some(clock::iso(played_at));
+            row.set_character(&card.id, &card.name, card.sha256.as_deref());
+            row.set_root(&root_session_id);
+            row.set_number(number);
+            created.push(listing::info(db, &row)?);
+            // The timeline goes first, so that no reader finds a row without one.
+            change.save(&Loaded::new(row.path.clone(), timeline))?;
+            catalog.document.playthroughs.push(row);
+        }
         change.save(&catalog)?;
-        Ok((change, info))
+        Ok((change, created))
     })
+}
+
+fn create(locked: &Locked, draft: impl FnOnce(&Db) -> Result<Draft>) -> Result<PlaythroughInfo> {
+    Ok(create_all(locked, |db| Ok(vec![draft(db)?]))?.remove(0))
 }
 
 pub fn start(app: &App, request: StartPlaythroughRequest) -> Result<Story> {

@@ -12,10 +12,11 @@ mod open;
 mod view;
 mod watch;
 
-pub use self::create::{fork, start};
+pub use self::create::{Draft, create_all, fork, start};
 pub use self::delete::{delete, delete_session};
 pub use self::generate::{Asked, continue_reply, outcome, retry, send, swipe};
 pub use self::listing::{list, update};
 pub use self::navigate::{choose_greeting, choose_variant, roll_back, set_display_override};
+pub use self::open::Open;
 pub use self::view::get;
 pub use self::watch::{record_replies, watch};

@@ -28,7 +28,7 @@ use crate::store::{BoundWorkspace, Db, PlaythroughKey, Store};
 
 /// The workspace that is made when none is bound. It is stored as this relative path, so that the data directory can be
 /// moved, or restored somewhere else.
-const OWN_ROOT: &str = "workspace";
+pub const OWN_ROOT: &str = "workspace";
 const BACKLOG: usize = 256;
 
 /// Clones share the lock.

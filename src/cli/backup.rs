@@ -1,0 +1,38 @@
+//! `tavernd backup`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{DataDir, Outcome, print};
+use crate::import::backup;
+use crate::store::Original;
+
+#[derive(Args)]
+pub struct Backup {
+    /// A new or empty directory for the copy
+    #[arg(value_name = "DIR")]
+    target: PathBuf,
+    /// Keep the API keys of the model connections in the copy
+    #[arg(long)]
+    with_keys: bool,
+    #[command(flatten)]
+    data_dir: DataDir,
+}
+
+impl Backup {
+    pub fn run(self) -> Outcome {
+        let (source, target) = (self.data_dir.existing()?, self.target.display());
+        let original = Original::open(&source)
+            .map_err(|error| format!("cannot read the data directory {}: {error}", source.display()))?;
+        let backup = backup::write(&original, &self.target, self.with_keys)
+            .map_err(|error| format!("cannot back up to {target}: {error}"))?;
+        for path in &backup.left_out {
+            print(format_args!("Left out, since it is no regular file: {}\n", path.display()));
+        }
+        let keys = if self.with_keys { "with" } else { "without" };
+        print(format_args!("Backed up the database, {keys} API keys, and {} files of the workspace.\n", backup.files));
+        print(format_args!("To use it: tavernd serve --data-dir {target}\n"));
+        Ok(())
+    }
+}

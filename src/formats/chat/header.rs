@@ -1,0 +1,110 @@
+//! The first line of a chat: its variables, its author's note, and what it is bound to.
+
+use std::collections::BTreeMap;
+
+use jiff::tz::TimeZone;
+use tavernd::api::{AuthorsNote, MessageRole, NotePosition};
+
+use super::date;
+use crate::formats::{Fields, Json, Object, Report, Value};
+
+/// In the order of SillyTavern's numbers.
+const POSITIONS: [(&str, NotePosition); 3] =
+    [("after", NotePosition::AfterMain), ("chat", NotePosition::InChat), ("before", NotePosition::BeforeMain)];
+const ROLES: [(&str, MessageRole); 3] =
+    [("system", MessageRole::System), ("user", MessageRole::User), ("assistant", MessageRole::Assistant)];
+/// Members of `chat_metadata` that stand in for fields of the card.
+const OVERRIDES: [&str; 3] = ["scenario", "mes_example", "system_prompt"];
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Header {
+    pub created_at: Option<i64>,
+    pub variables: BTreeMap<String, String>,
+    pub note: Option<AuthorsNote>,
+    /// The name of the world book that is bound to this chat.
+    pub book: Option<String>,
+    /// The picture file of the persona that is locked to this chat.
+    pub persona: Option<String>,
+    /// The whole line, if there was one.
+    pub rest: Option<Json>,
+}
+
+impl Header {
+    pub(super) fn is_one(json: Value) -> bool {
+        ["chat_metadata", "user_name", "character_name"].iter().any(|key| json.get(key).is_some())
+    }
+
+    pub(super) fn read(json: Value, zone: &TimeZone, report: &Report) -> Self {
+        let header = Fields::new(json, "", report);
+        let metadata = header.get("chat_metadata").object();
+        let text = |key| metadata.get(key).text().filter(|text| !text.is_empty());
+        for key in OVERRIDES.into_iter().filter(|key| text(key).is_some()) {
+            report.warn(
+                "unused-override",
+                &metadata.get(key).path(),
+                "kept for export, but the card's own text is sent",
+            );
+        }
+        let note = text("note_prompt").map(|text| AuthorsNote {
+            text,
+            depth: metadata.get("note_depth").count(),
+            interval: metadata.get("note_interval").count(),
+            role: metadata.get("note_role").choice(&ROLES, "unknown-role").unwrap_or_default().into(),
+            position: metadata.get("note_position").choice(&POSITIONS, "unknown-position").unwrap_or_default().into(),
+        });
+        Self {
+            created_at: header.get("create_date").value().and_then(|created| date::read(created, zone)),
+            variables: variables(metadata.get("variables").raw_object()),
+            note,
+            book: text("world_info"),
+            persona: text("persona"),
+            rest: Some(json.into()),
+        }
+    }
+
+    /// The variables and the note, written over `rest`.
+    pub fn write(&self) -> Json {
+        let mut header = Object::open(self.rest.as_ref().map_or(Value::EMPTY_OBJECT, Json::value));
+        // SillyTavern no longer reads the names, but knows a chat file by them.
+        for key in ["user_name", "character_name"] {
+            if header.get(key).is_none() {
+                header.set(key, "unused");
+            }
+        }
+        header.update("chat_metadata", |metadata| {
+            if variables(metadata.get("variables").unwrap_or(Value::EMPTY_OBJECT)) != self.variables {
+                let members = self.variables.iter().map(|(name, value)| (name.into(), value.into()));
+                metadata.set("variables", members.collect::<Object>());
+            }
+            match &self.note {
+                Some(note) => write_note(metadata, note),
+                None => drop(metadata.replace("note_prompt", "")),
+            }
+        });
+        header.into()
+    }
+}
+
+/// Macros see every variable as text.
+pub fn variables(object: Value) -> BTreeMap<String, String> {
+    let text = |value: Value| value.as_text().unwrap_or(value.raw().into()).into_owned();
+    object.members().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.into(), text(value))).collect()
+}
+
+fn write_note(metadata: &mut Object, note: &AuthorsNote) {
+    metadata.set("note_prompt", &note.text);
+    let role = ROLES.iter().position(|(_, role)| *role == note.role());
+    let position = POSITIONS.iter().position(|(_, position)| *position == note.position());
+    let numbers = [
+        ("note_depth", note.depth),
+        ("note_interval", note.interval),
+        ("note_role", role.map(|index| index as u32)),
+        ("note_position", position.map(|index| index as u32)),
+    ];
+    for (key, number) in numbers {
+        match number {
+            Some(number) => metadata.set(key, number),
+            None => metadata.remove(key),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! One message of a chat, with its swipes.
+
+use jiff::tz::TimeZone;
+use tavernd::api::MessageRole;
+
+use super::date;
+use crate::clock;
+use crate::formats::{Fields, Json, Object, Report, Value};
+
+/// The members that change with the swipe, and so are also in its item of `swipe_info`.
+const PER_SWIPE: [&str; 4] = ["send_date", "gen_started", "gen_finished", "extra"];
+const NARRATOR: &str = "narrator";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Line {
+    /// A narrator has the system's role.
+    pub role: MessageRole,
+    pub speaker: Option<String>,
+    /// The model is not sent it.
+    pub hidden: bool,
+    pub shown: Swipe,
+    /// The other candidates, and where among them the shown one stands.
+    pub others: Vec<Swipe>,
+    pub position: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Swipe {
+    pub text: String,
+    pub reasoning: String,
+    pub model: Option<String>,
+    /// Milliseconds since the epoch.
+    pub time: Option<i64>,
+    /// The line as it is while this swipe is shown, without its texts.
+    pub rest: Option<Json>,
+}
+
+impl Line {
+    /// `None` if the JSON is no message.
+    pub(super) fn read(json: Value, place: &str, zone: &TimeZone, report: &Report) -> Option<Self> {
+        let line = Fields::new(json, place, report);
+        let text_of = |value: Value| {
+            // Chub wraps each text in an object.
+            let value = value.get("message").unwrap_or(value);
+            value.as_text().map(Into::into).or_else(|| value.as_f64().map(|_| value.raw().to_owned()))
+        };
+        let items = |key| line.get(key).value().into_iter().flat_map(Value::items);
+        let (mut swipes, infos): (Vec<Option<String>>, Vec<_>) =
+            (items("swipes").map(text_of).collect(), items("swipe_info").collect());
+        let named = line.get("swipe_id").count().map(|index| index as usize).filter(|index| *index < swipes.len());
+        let text = line.get("mes").value().and_then(text_of).or_else(|| swipes.get(named.unwrap_or(0))?.clone())?;
+
+        // `mes` is what was on the screen. An edit reaches its item of `swipes` only with the next swipe.
+        let holds_it = |index: &usize| swipes[*index].as_ref() == Some(&text);
+        let index = named.filter(holds_it).or_else(|| (0..swipes.len()).find(holds_it)).or(named);
+        let index = index.unwrap_or(swipes.len());
+        swipes.get_mut(index).map(Option::take);
+        let position = swipes[..index].iter().flatten().count();
+
+        let mut rest = Object::open(json);
+        ["swipes", "swipe_id", "swipe_info"].into_iter().for_each(|key| rest.remove(key));
+        rest.set("mes", "");
+        let others = swipes.into_iter().enumerate().filter_map(|(index, text)| {
+            let mut rest = rest.clone();
+            rest.remove("extra");
+            for (key, value) in infos.get(index).into_iter().flat_map(|info| info.members()) {
+                if PER_SWIPE.contains(&&*key) {
+                    rest.set(&key, value);
+                }
+            }
+            Some(Swipe::read(text?, rest, zone))
+        });
+        let others = others.collect();
+        let shown = Swipe::read(text, rest, zone);
+        if shown.time.is_none() && line.get("send_date").value().is_some_and(|date| date.raw() != r#""""#) {
+            line.get("send_date").warn("unknown-date", "the date is in no known form, so the one before it is used");
+        }
+        let kind = line.get("extra").value().and_then(|extra| extra.get("type")?.as_text());
+        let role = match line.get("is_user").flag() {
+            Some(true) => MessageRole::User,
+            _ if kind.as_deref() == Some(NARRATOR) => MessageRole::System,
+            _ => MessageRole::Assistant,
+        };
+        let speaker = line.get("name").text().filter(|name| !name.is_empty());
+        Some(Self { role, speaker, hidden: line.get("is_system").flag().unwrap_or(false), shown, others, position })
+    }
+
+    /// Reads what [`Self::write`] gave.
+    pub fn parse(line: &str) -> Option<Self> {
+        Self::read(Json::parse(line).ok()?.value(), "", &TimeZone::UTC, &Report::default())
+    }
+
+    pub fn write(&self) -> Json {
+        let mut line = Object::open(self.shown.rest.as_ref().map_or(Value::EMPTY_OBJECT, Json::value));
+        if let Some(speaker) = &self.speaker {
+            line.set("name", speaker);
+        }
+        line.set("is_user", self.role == MessageRole::User);
+        line.set("is_system", self.hidden);
+        line.set("mes", &self.shown.text);
+        self.shown.write(self.role, &mut line);
+        if !self.others.is_empty() {
+            let (before, after) = self.others.split_at(self.position);
+            let swipes = before.iter().chain([&self.shown]).chain(after);
+            line.set("swipe_id", self.position as u32);
+            line.set("swipes", swipes.clone().map(|swipe| &swipe.text).collect::<Json>());
+            line.set("swipe_info", swipes.map(|swipe| swipe.info(self.role)).collect::<Json>());
+        }
+        line.into()
+    }
+}
+
+impl Swipe {
+    fn read(text: String, mut rest: Object, zone: &TimeZone) -> Self {
+        let extra = |key| Some(rest.get("extra")?.get(key)?.as_text()?.into_owned()).filter(|text| !text.is_empty());
+        let (reasoning, model) = (extra("reasoning").unwrap_or_default(), extra("model"));
+        if !reasoning.is_empty() {
+            rest.update("extra", |extra| extra.set("reasoning", ""));
+        }
+        let time = rest.get("send_date").and_then(|date| date::read(date, zone));
+        Self { text, reasoning, model, time, rest: Some(rest.into()) }
+    }
+
+    /// A date that came with the line keeps its spelling.
+    fn write(&self, role: MessageRole, line: &mut Object) {
+        if let Some(time) = self.time.filter(|_| line.get("send_date").is_none()) {
+            line.set("send_date", &clock::iso(time));
+        }
+        line.update("extra", |extra| {
+            if !self.reasoning.is_empty() {
+                extra.set("reasoning", &self.reasoning);
+            }
+            if let Some(model) = &self.model {
+                extra.set("model", model);
+            }
+            if role == MessageRole::System {
+                extra.set("type", NARRATOR);
+            }
+        });
+    }
+
+    fn info(&self, role: MessageRole) -> Json {
+        let rest = self.rest.iter().flat_map(|rest| rest.value().members());
+        let mut info: Object =
+            rest.filter(|(key, _)| PER_SWIPE.contains(&&**key)).map(|(key, value)| (key, value.into())).collect();
+        self.write(role, &mut info);
+        info.into()
+    }
+}

@@ -1,0 +1,73 @@
+//! A SillyTavern chat as history here, and history here as a SillyTavern chat.
+//!
+//! The log takes what a prompt needs. The rest of each line is stored beside its message, where only an export reads
+//! it, so that a chat leaves as it came.
+
+mod export;
+mod write;
+
+use jiff::tz::TimeZone;
+use tavernd::api::{FileDiagnostic, ImportChatRequest, ImportChatResponse};
+
+pub use self::export::{export_playthrough, export_session};
+pub use self::write::{Cast, write};
+use crate::app::App;
+use crate::error::{Code, Result};
+use crate::formats::Report;
+use crate::formats::chat::Chat;
+use crate::library::{characters, world_books};
+use crate::play::playthrough;
+use crate::store::Db;
+
+const MAX_MIB: usize = 256;
+/// Where the two lines that are no message of the log are stored.
+const HEADER_SEQ: i64 = 0;
+const GREETING_SEQ: i64 = 1;
+
+pub fn import(app: &App, request: ImportChatRequest) -> Result<ImportChatResponse> {
+    let ImportChatRequest { content, filename, character_id } = request;
+    let character_id = Some(character_id).filter(|id| !id.is_empty());
+    // Asked first, so that a wrong id does not leave a new workspace behind.
+    character_id.as_deref().map(|id| app.store.read(|db| characters::summary(db, id))).transpose()?;
+    let mut chat = read(&content)?;
+    drop(content);
+
+    let book_id = chat.header.book.as_deref().map(|name| app.store.read(|db| book_named(db, name))).transpose()?;
+    let cast = Cast { character_id, user_id: None, book_id: book_id.flatten() };
+    let mut warnings = std::mem::take(&mut chat.warnings);
+    warnings.extend(missing_book(&chat, &cast));
+    let mut answer = ImportChatResponse { skipped_line_count: chat.skipped, warnings, ..Default::default() };
+    let add = |db: &Db| {
+        let written = write(db, chat, &filename, &cast)?;
+        (answer.session_id, answer.message_count) = (written.session_id, written.message_count);
+        Ok(Vec::from_iter(written.playthrough))
+    };
+    if cast.character_id.is_some() {
+        let created = playthrough::create_all(&app.workspace.lock_or_create()?, add)?;
+        answer.playthrough_id = created.into_iter().next().map(|playthrough| playthrough.id);
+    } else {
+        app.store.write(add)?;
+    }
+    Ok(answer)
+}
+
+pub fn read(content: &[u8]) -> Result<Chat> {
+    if content.len() > MAX_MIB << 20 {
+        return Err(Code::RequestTooLarge.error(format!("a chat may be at most {MAX_MIB} MiB")));
+    }
+    Chat::read(content, &TimeZone::system()).map_err(super::refusal)
+}
+
+pub fn missing_book(chat: &Chat, cast: &Cast) -> Vec<FileDiagnostic> {
+    let report = Report::default();
+    if chat.header.book.is_some() && cast.book_id.is_none() {
+        report.warn("missing-world-book", "chat_metadata.world_info", "the chat's own world book was not found");
+    }
+    report.finish()
+}
+
+/// SillyTavern knows a book by the name of its file.
+fn book_named(db: &Db, name: &str) -> Result<Option<String>> {
+    let mut books = world_books::list(db)?.into_iter();
+    Ok(books.find(|book| book.file_name.strip_suffix(".json") == Some(name)).map(|book| book.id))
+}

@@ -1,0 +1,279 @@
+//! The loop that every import of a directory runs.
+//!
+//! Each thing is read outside any transaction, then written in a batch together with a record of where it came from.
+//! So an interruption loses only the open batch, a second run adds nothing twice, and memory holds one batch or one
+//! large file at a time. A dry run reads everything and writes nothing.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::refusal;
+use super::summary::{Remarks, Subject, Summary};
+use crate::error::{Code, Result};
+use crate::formats::Json;
+use crate::play::Workspace;
+use crate::play::playthrough::{self, Draft};
+use crate::store::{Db, Origin, Store};
+use crate::text;
+
+/// Each new playthrough holds a directory open until its batch is committed, and some systems allow only 256.
+const BATCH_ITEMS: usize = 100;
+const BATCH_BYTES: usize = 8 << 20;
+const MAX_FILE_MIB: u64 = 256;
+
+/// A file, or a part of one.
+pub struct Source {
+    /// For a file, its path below the directory, with `/` between the names.
+    pub name: String,
+    place: Place,
+}
+
+enum Place {
+    File(PathBuf),
+    Part(Json),
+}
+
+impl Source {
+    pub fn part(name: String, json: impl Into<Json>) -> Self {
+        Self { name, place: Place::Part(json.into()) }
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn stem(&self) -> &str {
+        self.file_name().rsplit_once('.').map_or(self.file_name(), |(stem, _)| stem)
+    }
+
+    pub fn content(&self) -> Result<Vec<u8>> {
+        match &self.place {
+            Place::Part(json) => Ok(json.as_str().into()),
+            Place::File(path) => match fs::metadata(path).map_err(refusal)? {
+                file if !file.is_file() => Err(refusal("it is not a regular file")),
+                file if file.len() > MAX_FILE_MIB << 20 => Err(refusal(format!("it is over {MAX_FILE_MIB} MiB"))),
+                _ => fs::read(path).map_err(refusal),
+            },
+        }
+    }
+}
+
+/// What a folder holds, in the order of the names, without hidden and temporary files.
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<Source>,
+    /// As paths below the directory.
+    pub folders: Vec<String>,
+}
+
+/// What a thing became.
+#[derive(Default)]
+pub struct Added {
+    /// Of the resource or session. Empty for what is neither.
+    pub id: String,
+    pub playthrough: Option<Draft>,
+}
+
+impl From<String> for Added {
+    fn from(id: String) -> Self {
+        Self { id, playthrough: None }
+    }
+}
+
+impl From<()> for Added {
+    fn from((): ()) -> Self {
+        Self::default()
+    }
+}
+
+/// The ids here of the things that were taken, now or before, by the names of their sources.
+pub type Ids = HashMap<String, String>;
+
+struct Waiting<T> {
+    origin: Origin,
+    value: T,
+    remarks: Remarks,
+}
+
+pub struct Job {
+    pub(super) store: Store,
+    pub(super) directory: PathBuf,
+    pub(super) dry_run: bool,
+    pub summary: Summary,
+}
+
+impl Job {
+    /// `directory` must be absolute.
+    pub fn new(store: Store, directory: PathBuf, dry_run: bool) -> Self {
+        Self { store, directory, dry_run, summary: Summary::default() }
+    }
+
+    /// A folder that is not there is empty. One that cannot be read is reported.
+    pub(super) fn list(&mut self, subject: Subject, folder: &str) -> Listing {
+        listing(&self.directory, folder).unwrap_or_else(|error| {
+            if error.kind() != ErrorKind::NotFound {
+                self.summary.skipped(subject, folder, error);
+            }
+            Listing::default()
+        })
+    }
+
+    /// A file that holds several things. It may be missing; one that cannot be read is reported.
+    pub(super) fn json(&mut self, subject: Subject, name: &str) -> Option<Json> {
+        let path = Some(self.directory.join(name)).filter(|path| path.exists())?;
+        let content = Source { name: name.to_owned(), place: Place::File(path) }.content();
+        let json = content.and_then(|content| Json::decode(&content).map_err(refusal));
+        json.map_err(|error| self.summary.skipped(subject, name, error)).ok()
+    }
+
+    /// Imports each source that is not here yet. If `read` or `write` refuses one, that one is skipped.
+    pub(super) fn take<T, A: Into<Added>>(
+        &mut self,
+        subject: Subject,
+        sources: Vec<Source>,
+        mut read: impl FnMut(&Source, &[u8], &mut Remarks) -> Result<T>,
+        write: impl Fn(&Db, T) -> Result<A>,
+    ) -> Result<Ids> {
+        let (mut ids, mut batch, mut bytes) = (Ids::new(), Vec::new(), 0);
+        for source in progress(subject, sources.len()).wrap_iter(sources.iter()) {
+            match self.examine(subject, source, &mut ids, &mut read) {
+                Ok(None) => self.summary.present(subject),
+                Ok(Some((waiting, size))) => {
+                    batch.push(waiting);
+                    bytes += size;
+                }
+                Err(error) if is_fatal(error.code) => return Err(error),
+                Err(error) => self.summary.skipped(subject, &source.name, error),
+            }
+            if batch.len() >= BATCH_ITEMS || bytes >= BATCH_BYTES {
+                self.commit(subject, std::mem::take(&mut batch), &write, &mut ids)?;
+                bytes = 0;
+            }
+        }
+        self.commit(subject, batch, &write, &mut ids)?;
+        Ok(ids)
+    }
+
+    /// `None` if it is here already, else what was read and about how large it is.
+    fn examine<T>(
+        &self,
+        subject: Subject,
+        source: &Source,
+        ids: &mut Ids,
+        read: impl FnOnce(&Source, &[u8], &mut Remarks) -> Result<T>,
+    ) -> Result<Option<(Waiting<T>, usize)>> {
+        let content = source.content()?;
+        let directory = self.directory.display().to_string();
+        let origin = Origin { name: source.name.clone(), directory, sha256: text::sha256(&content) };
+        if let Some((id, is_unchanged)) = self.store.read(|db| earlier(db, subject, &origin))? {
+            ids.insert(origin.name, id);
+            let changed = || refusal("it has changed since it was imported, and the copy here is kept");
+            return if is_unchanged { Ok(None) } else { Err(changed()) };
+        }
+        let mut remarks = Remarks::default();
+        let value = read(source, &content, &mut remarks)?;
+        // A log is compressed, and takes many times its size once it is read.
+        let size = content.len() * if subject == Subject::Session { 10 } else { 1 };
+        Ok(Some((Waiting { origin, value, remarks }, size)))
+    }
+
+    fn commit<T, A: Into<Added>>(
+        &mut self,
+        subject: Subject,
+        batch: Vec<Waiting<T>>,
+        write: impl Fn(&Db, T) -> Result<A>,
+        ids: &mut Ids,
+    ) -> Result<()> {
+        if self.dry_run || batch.is_empty() {
+            for Waiting { origin, remarks, .. } in batch {
+                self.summary.imported(subject, &origin.name, remarks);
+                ids.insert(origin.name, String::new());
+            }
+            return Ok(());
+        }
+        let mut outcomes = Vec::new();
+        let write_all = |db: &Db| {
+            let mut drafts = Vec::new();
+            for Waiting { origin, value, remarks } in batch {
+                let id = match db.attempt(|| write(db, value).map(Into::into))? {
+                    Ok(Added { id, playthrough }) => {
+                        db.record_import(&origin, &id)?;
+                        drafts.extend(playthrough);
+                        Ok(id)
+                    }
+                    Err(error) if is_fatal(error.code) => return Err(error),
+                    Err(error) => Err(error),
+                };
+                outcomes.push((origin.name, remarks, id));
+            }
+            Ok(drafts)
+        };
+        if subject == Subject::Chat {
+            playthrough::create_all(&Workspace::open(self.store.clone()).lock_or_create()?, write_all)?;
+        } else {
+            self.store.write(write_all)?;
+        }
+        for (name, remarks, id) in outcomes {
+            match id {
+                Ok(id) => {
+                    self.summary.imported(subject, &name, remarks);
+                    ids.insert(name, id);
+                }
+                Err(error) => self.summary.skipped(subject, &name, error),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What an earlier run made of a source, unless that has been deleted since, and whether the source is as it was then.
+fn earlier(db: &Db, subject: Subject, origin: &Origin) -> Result<Option<(String, bool)>> {
+    for (id, is_unchanged) in db.earlier_imports(origin)? {
+        let is_here = match subject.kind() {
+            Some(kind) => db.resource_name(kind, &id)?.is_some(),
+            None => id.is_empty() || db.session(&id)?.is_some(),
+        };
+        if is_here {
+            return Ok(Some((id, is_unchanged)));
+        }
+    }
+    Ok(None)
+}
+
+/// The fault is not the file's, so the next file would fare no better.
+fn is_fatal(code: Code) -> bool {
+    matches!(code, Code::Internal | Code::StorageFull)
+}
+
+pub(super) fn listing(directory: &Path, folder: &str) -> std::io::Result<Listing> {
+    let entries = fs::read_dir(directory.join(folder))?.map(|entry| Ok(entry?.path()));
+    let mut paths = entries.collect::<std::io::Result<Vec<_>>>()?;
+    paths.sort();
+    let mut listing = Listing::default();
+    for path in paths {
+        let own = path.file_name().unwrap_or_default().to_string_lossy();
+        if own.starts_with('.') || own.ends_with(".tmp") || ["Thumbs.db", "desktop.ini"].contains(&&*own) {
+            continue;
+        }
+        let name = if folder.is_empty() { own.into_owned() } else { format!("{folder}/{own}") };
+        if path.is_dir() {
+            listing.folders.push(name);
+        } else {
+            listing.files.push(Source { name, place: Place::File(path) });
+        }
+    }
+    Ok(listing)
+}
+
+/// It is drawn only on a terminal.
+fn progress(subject: Subject, count: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg:18}{wide_bar} {pos}/{len}").expect("the template is a constant");
+    ProgressBar::new(count as u64)
+        .with_style(style)
+        .with_message(subject.plural())
+        .with_finish(ProgressFinish::AndClear)
+}

@@ -1,0 +1,64 @@
+//! Copying the database while a server may be using it. This takes no lock: SQLite gives a reader one snapshot.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, OpenFlags, OptionalExtension};
+
+use super::connections::remove_api_keys;
+use super::{DATABASE_FILE, OpenError};
+
+/// A data directory that is only read.
+pub struct Original {
+    directory: PathBuf,
+    connection: Connection,
+}
+
+/// Whether tavernd has ever used this directory.
+pub fn is_data_directory(directory: &Path) -> bool {
+    directory.join(DATABASE_FILE).is_file()
+}
+
+impl Original {
+    pub fn open(directory: &Path) -> Result<Self, OpenError> {
+        let connection = Connection::open_with_flags(directory.join(DATABASE_FILE), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        Ok(Self { directory: directory.canonicalize()?, connection })
+    }
+
+    /// Whether `path` is the database, one of its side files, or the lock.
+    pub fn owns(&self, path: &Path) -> bool {
+        path.parent() == Some(&self.directory) && path.file_stem() == Path::new(DATABASE_FILE).file_stem()
+    }
+
+    pub fn workspace(&self) -> Result<Option<PathBuf>, OpenError> {
+        let sql = "SELECT root FROM workspaces WHERE bound";
+        let root: Option<String> = self.connection.query_row(sql, [], |row| row.get(0)).optional()?;
+        Ok(root.map(|root| self.directory.join(root)))
+    }
+
+    /// Writes the database as it is now into `target`, with the workspace bound to the relative path `root`. It gets
+    /// its real name only from [`Snapshot::finish`], so half a backup cannot be served.
+    pub fn snapshot(&self, target: &Path, root: &str, with_keys: bool) -> Result<Snapshot, OpenError> {
+        let file = target.join(format!("{DATABASE_FILE}.partial"));
+        File::create_new(&file)?.set_permissions(fs::metadata(self.directory.join(DATABASE_FILE))?.permissions())?;
+        self.connection.execute("VACUUM INTO ?", [file.to_string_lossy()])?;
+        let copy = Connection::open(&file)?;
+        // A workspace that has that path and is not the bound one stays where it is.
+        let stays = self.directory.join(root);
+        copy.execute("UPDATE workspaces SET root = ? WHERE root = ? AND NOT bound", (stays.to_string_lossy(), root))?;
+        copy.execute("UPDATE workspaces SET root = ? WHERE bound", [root])?;
+        if !with_keys {
+            remove_api_keys(&copy)?;
+        }
+        Ok(Snapshot(file))
+    }
+}
+
+pub struct Snapshot(PathBuf);
+
+impl Snapshot {
+    pub fn finish(self) -> std::io::Result<()> {
+        File::options().write(true).open(&self.0)?.sync_all()?;
+        fs::rename(&self.0, self.0.with_file_name(DATABASE_FILE))
+    }
+}

@@ -1,0 +1,152 @@
+//! `tavernd import sillytavern`.
+
+use std::fs;
+use std::process::Stdio;
+
+use serde_json::json;
+
+use super::{Home, card, counts, files, jsonl, list, shown, story};
+use crate::support::{cases, tavernd, wait_until};
+
+const USER: &str = "st/data/default-user";
+const IMPORT: &str = "import sillytavern st";
+
+fn install() -> Home {
+    let home = Home::new();
+    let write = |path: &str, content: String| home.write(&format!("{USER}/{path}"), content);
+    for name in ["Linked", "Extra", "Global", "Chat", "Persona", "Unused"] {
+        let entry = json!({ "uid": 0, "key": [], "constant": true, "content": format!("{name} lore.") });
+        write(&format!("worlds/{name}.json"), json!({ "entries": { "0": entry } }).to_string());
+    }
+    let mut odo = card("Odo");
+    odo["data"]["extensions"] = json!({ "world": "Linked" });
+    write("characters/Odo 2.json", odo.to_string());
+    write("characters/broken.png", "not a picture".into());
+    home.write(&format!("{USER}/characters/Maren.png"), cases::bytes("inputs/card-sillytavern-export.png"));
+    let chat = [
+        json!({ "chat_metadata": { "world_info": "Chat" } }),
+        json!({ "name": "Odo", "mes": "All aboard." }),
+        json!({ "name": "Tam", "is_user": true, "mes": "A pear, please." }),
+        json!({ "name": "Odo", "mes": "Here." }),
+    ];
+    write("chats/Odo 2/Crossing.jsonl", jsonl(&chat) + "{\"mes\":\"cut");
+    write("chats/Deleted card/Old.jsonl", jsonl(&chat));
+    write("group chats/Picnic.jsonl", jsonl(&chat));
+    let main = json!({ "identifier": "main", "system_prompt": true, "role": "system", "content": "Narrate calmly." });
+    write("OpenAI Settings/Calm v1.2.json", json!({ "prompts": [main], "openai_max_context": 8000 }).to_string());
+    let settings = json!({
+        "user_avatar": "wren.png",
+        "oai_settings": { "preset_settings_openai": "Calm v1.2" },
+        "power_user": {
+            "personas": { "tam.png": "Tam", "wren.png": "Wren" },
+            "persona_descriptions": { "tam.png": { "description": "Sells lanterns.", "position": 0, "lorebook": "Persona" } },
+        },
+        "world_info_settings": {
+            "world_info_depth": "7",
+            "world_info": { "globalSelect": ["Global", "Lost"], "charLore": [{ "name": "Odo 2", "extraBooks": ["Extra"] }] },
+        },
+        "extension_settings": {
+            "regex": [{ "findRegex": "/pear/g", "replaceString": "plum", "placement": [1], "promptOnly": true }],
+            "variables": { "global": { "visits": 2 } },
+        },
+    });
+    write("settings.json", settings.to_string());
+    write("secrets.json", json!({ "api_key_openai": "sk-never-read" }).to_string());
+    home
+}
+
+#[tokio::test]
+async fn everything_applies_as_it_did_there() {
+    let home = install();
+    let source = files(&home.path("st"));
+    let summary = home.run(IMPORT).await;
+    assert_eq!(files(&home.path("st")), source);
+    assert_eq!((counts(&summary, "cards")[0], counts(&summary, "cards")[3]), (2, 1), "{summary}");
+    assert_eq!(counts(&summary, "chats"), [2, 2, 0, 0]);
+    for told in
+        ["characters/broken.png: ", "Crossing.jsonl: line 5", "group chats (1): Picnic.jsonl", "\"Lost\" is missing"]
+    {
+        assert!(summary.contains(told), "{told} is missing from {summary}");
+    }
+    assert!(files(&home.path("store")).values().all(|file| !String::from_utf8_lossy(file).contains("sk-never-read")));
+
+    let server = home.serve().await;
+    assert_eq!(list(&server.get("/tavernd/v1/sessions").await.ok()["sessions"]).len(), 2);
+    let settings = server.get("/tavernd/v1/world-info-settings").await.ok().to_string();
+    assert!(settings.contains(r#""world_info_depth":7"#), "{settings}");
+    let playthrough = server.get("/tavernd/v1/playthroughs").await.string("/playthroughs/0/id");
+    assert_eq!(shown(&story(&server, &playthrough).await), ["A pear, please.", "Here."]);
+    let send = format!("/tavernd/v1/playthroughs/{playthrough}/send");
+    server.post(&send, json!({ "text": "Visit {{getglobalvar::visits}}.", "wait": true })).await.ok();
+    let prompt = server.model.last_request().prompt();
+    let lore = ["Linked lore.", "Extra lore.", "Global lore.", "Chat lore.", "Persona lore."];
+    for sent in lore.into_iter().chain(["Narrate calmly.", "Sells lanterns.", "A plum, please.", "Visit 2."]) {
+        assert!(prompt.contains(sent), "{sent} is missing from {prompt}");
+    }
+    assert!(!prompt.contains("Unused lore."));
+
+    let refusal = home.try_run(IMPORT).await.unwrap_err();
+    assert!(refusal.contains("another tavernd is using it"), "{refusal}");
+}
+
+#[tokio::test]
+async fn a_dry_run_reports_the_same_and_writes_nothing() {
+    let home = install();
+    let dry = home.run(&format!("{IMPORT} --dry-run")).await;
+    assert!(!home.path("store").exists());
+    let real = home.run(&format!("import sillytavern {USER}")).await;
+    assert!(dry.starts_with(&real) && dry.contains("dry run"), "{dry}\n{real}");
+}
+
+#[tokio::test]
+async fn another_run_takes_only_what_is_new() {
+    let home = install();
+    home.run(IMPORT).await;
+    home.write(&format!("{USER}/chats/Odo 2/New.jsonl"), jsonl(&[json!({ "mes": "Hi." })]));
+    home.write(&format!("{USER}/characters/Odo 2.json"), card("Odo, edited").to_string());
+    let summary = home.run(IMPORT).await;
+    assert_eq!((counts(&summary, "chats"), counts(&summary, "cards")), (vec![1, 0, 2, 0], vec![0, 0, 1, 2]));
+    assert!(summary.contains("Odo 2.json: it has changed"), "{summary}");
+
+    fs::rename(home.path("st"), home.path("moved")).unwrap();
+    let summary = home.run("import sillytavern moved").await;
+    for (subject, present) in [("chats", 3), ("world books", 6), ("personas", 2), ("presets", 1), ("settings", 1)] {
+        assert_eq!(counts(&summary, subject), [0, 0, present, 0], "{subject}");
+    }
+    assert_eq!(list(&home.read_json("store/workspace/catalog.json")["playthroughs"]).len(), 2);
+}
+
+#[tokio::test]
+async fn an_import_that_was_killed_is_completed_by_the_next() {
+    let (home, chats) = (install(), 230);
+    for number in 0..chats {
+        home.write(&format!("{USER}/chats/Maren/{number}.jsonl"), jsonl(&[json!({ "is_user": true, "mes": number })]));
+    }
+    let mut command = tavernd();
+    command.current_dir(home.path("")).args(IMPORT.split(' ')).args(["--data-dir", "store"]).stdout(Stdio::null());
+    let mut import = command.spawn().unwrap();
+    wait_until("the first batch", async || home.path("store/workspace/catalog.json").exists()).await;
+    import.kill().await.unwrap();
+
+    let row = counts(&home.run(IMPORT).await, "chats");
+    assert_eq!(row[0] + row[2], chats + 2);
+    assert_eq!(home.serve().await.get("/tavernd/v1/playthroughs").await.ok()["total"], chats + 1);
+}
+
+#[tokio::test]
+async fn a_wrong_directory_is_refused_before_anything_is_made() {
+    let home = Home::new();
+    home.write("other/notes.txt", "");
+    for (command, cause) in [
+        ("import sillytavern other", "install folder"),
+        ("import sillytavern missing", "cannot read the directory"),
+        ("import tavern other", "plugin's data directory"),
+        ("import dsh other", "no session logs"),
+        ("migrate-coordinates", "not a data directory"),
+        ("backup copy", "not a data directory"),
+    ] {
+        let refusal = home.try_run(command).await.unwrap_err();
+        assert!(refusal.contains(cause), "{command}: {refusal}");
+    }
+    assert!(!home.path("store").exists() && !home.path("copy").exists());
+}
