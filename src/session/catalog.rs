@@ -58,10 +58,13 @@ pub fn rename(db: &Db, session: &Session, title: &str) -> Result<()> {
     db.set_title(session.key, title)
 }
 
-/// Its branches keep what they inherited. Call [`crate::store::Store::scrub`] after the commit.
-pub fn delete(db: &Db, session: &Session) -> Result<()> {
-    check_idle(session)?;
-    connections::forget_session(db, &session.id)?;
-    db.delete_rp_alert(&session.id)?;
-    db.delete_session(session)
+/// Their branches keep what they inherited. Call [`crate::store::Store::scrub`] after the commit.
+pub fn delete(db: &Db, sessions: &[Session]) -> Result<()> {
+    for session in sessions {
+        check_idle(session)?;
+        connections::forget_session(db, &session.id)?;
+        db.delete_rp_alert(&session.id)?;
+        db.delete_session(session)?;
+    }
+    db.delete_unused_bodies()
 }

@@ -32,7 +32,7 @@ impl Db<'_> {
         self.one("SELECT content FROM bodies WHERE sha256 = ?", [hash], |row| row.get(0))
     }
 
-    pub(super) fn delete_unused_bodies(&self) -> Result<()> {
+    pub fn delete_unused_bodies(&self) -> Result<()> {
         let sql = "DELETE FROM bodies WHERE key NOT IN (
                        SELECT body FROM prompt_bodies
                        UNION SELECT body FROM import_contexts

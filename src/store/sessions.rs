@@ -158,7 +158,7 @@ impl Db<'_> {
         self.run("DELETE FROM import_contexts WHERE session = ?", [session]).map(drop)
     }
 
-    /// Deletes a session, and all text that no other session reaches.
+    /// Deletes a session, and all events that no other session reaches. Follow it with [`Self::delete_unused_bodies`].
     pub fn delete_session(&self, session: &Session) -> Result<()> {
         let key = session.key;
         self.run("UPDATE sessions SET id = NULL, title = NULL, greeting = NULL, note = NULL WHERE key = ?", [key])?;
@@ -170,8 +170,7 @@ impl Db<'_> {
         // A branch starts with no assembly records, so it never reads these.
         self.run("DELETE FROM prompt_bodies WHERE session = ?", [key])?;
         self.run("DELETE FROM events WHERE session = ? AND kind = ?", (key, Prompt::KIND))?;
-        self.prune(key)?;
-        self.delete_unused_bodies()
+        self.prune(key)
     }
 
     /// Cuts a deleted session back to what its branches see, and goes on upwards while deleted ones fall empty.

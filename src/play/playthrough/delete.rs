@@ -49,7 +49,7 @@ pub fn delete_session(app: &App, session_id: &str) -> Result<()> {
             return Err(Code::SessionInUse.error("a playthrough names this session; detach it, or delete that"));
         }
     }
-    app.store.write(|db| session::delete(db, &session::find(db, session_id)?))?;
+    app.store.write(|db| session::delete(db, &[session::find(db, session_id)?]))?;
     app.turns.forget(session_id)
 }
 

@@ -76,12 +76,14 @@ pub fn continue_reply(app: &App, request: ContinueTurnRequest) -> Result<Asked> 
 pub fn retry(app: &App, request: RetryTurnRequest) -> Result<Asked> {
     let open = Open::idle(app, &request.playthrough_id)?;
     open.ask(open.swipe.as_ref().map(|swipe| swipe.node_id.as_str()), request.wait, |db| {
-        let Some(Tail { session, entries, .. }) = open.tail(db)? else {
+        let head = open.head(db)?;
+        let Some(Tail { session, entries, .. }) = Tail::read(db, &head, &open.timeline.document, open.swipe.as_ref())?
+        else {
             return Err(Code::TurnNotFound.error("no turn has failed; swipe to get another reply"));
         };
         let trigger = if open.swipe.is_some() {
             // What mends a failure is often a change of connection or preset, and those are made on the head.
-            open::carry(db, &open.head(db)?, &session, session.cut - 1)?;
+            open::carry(db, &head, &session, session.cut - 1)?;
             Trigger::Swipe
         } else if entries.is_empty() {
             Trigger::Continue

@@ -8,10 +8,11 @@ use tavernd::api::{
 };
 
 use super::listing;
-use super::open::{Open, above};
+use super::open::{Open, Swipe, above};
 use crate::app::App;
 use crate::error::Result;
 use crate::play::document::tree::Step;
+use crate::play::document::{Playthrough, Timeline};
 use crate::session::{self, Display, Entry, Session};
 use crate::store::Db;
 use crate::{library, text};
@@ -38,6 +39,27 @@ pub struct Tail {
     pub end: Option<TurnEnd>,
 }
 
+impl Tail {
+    pub fn read(db: &Db, head: &Session, timeline: &Timeline, swipe: Option<&Swipe>) -> Result<Option<Self>> {
+        let (session, seqs) = match swipe {
+            Some(swipe) => {
+                session::find(db, &swipe.session_id).map(|session| (session.clone(), session.cut..=i64::MAX))?
+            }
+            None => (head.clone(), above(timeline.recorded_through(&head.id))),
+        };
+        let entries = session::entries(db, &session, seqs)?;
+        // A reply that came just now counts as running until the timeline has it.
+        if session.open_turn.is_some() || entries.iter().any(Entry::is_reply) {
+            return Ok(Some(Self { session, entries, end: None }));
+        }
+        let end = session::last_turn(db, &session)?;
+        // A continuation that fails leaves no message behind, only its end.
+        let failed = end.as_ref().is_some_and(|end| end.reason() == TurnReason::Error);
+        let is_unfinished = failed || swipe.is_some() || entries.iter().any(Entry::is_user);
+        Ok(is_unfinished.then_some(Self { session, entries, end }))
+    }
+}
+
 pub fn get(app: &App, request: GetPlaythroughRequest) -> Result<Story> {
     let limit = if request.limit == 0 { DEFAULT_PAGE } else { request.limit.min(PAGE_LIMIT) };
     Open::new(app, &request.playthrough_id)?.view(Page { before: request.before, limit })
@@ -52,74 +74,69 @@ pub fn message(app: &App, session_id: &str, seq: i64) -> Result<Option<ChatMessa
 }
 
 impl Open<'_> {
-    pub fn view(&self, page: Page) -> Result<Story> {
-        self.app.store.read(|db| {
-            let (head, path) = (self.head(db)?, self.timeline.document.active_path());
-            let display = self.app.turns.preparer.display(db, &head)?;
-            let unfinished = self.tail(db)?.map(|tail| self.unfinished(db, &display, tail)).transpose()?;
-            let following = unfinished.as_ref().filter(|turn| turn.swiped_node_id.is_none());
-            let turns = self.turns(db, &display, &path, page, following.map_or(0, |turn| turn.messages.len()))?;
-            let rolled_back = path.last().map(|last| self.timeline.document.after(Some(&last.variant.id)));
-            let options = library::selection::get(db, &head.id)?.character.unwrap_or_default();
-            Ok(Story {
-                playthrough: Some(listing::info(db, &self.row)?),
-                session_id: head.id,
-                greeting: display.greeting(2 * path.len()),
-                greetings: if path.is_empty() { display.greetings() } else { Vec::new() },
-                greeting_index: options.greeting_index(),
-                turns,
-                turn_count: path.len() as u32,
-                unfinished,
-                rolled_back: rolled_back
-                    .into_iter()
-                    .flatten()
-                    .map(|step| alternative(db, step))
-                    .collect::<Result<_>>()?,
-            })
+    /// Gives up the lock first, so that a slow display script holds up no other call.
+    pub fn view(self, page: Page) -> Result<Story> {
+        let head_id = self.head_id();
+        let Self { app, locked, row, timeline, swipe, .. } = self;
+        drop(locked);
+        app.store.read(|db| {
+            let head = session::find(db, &head_id)?;
+            let display = app.turns.preparer.display(db, &head)?;
+            View { db, display, head, timeline: &timeline.document, swipe: swipe.as_ref() }.story(&row, page)
+        })
+    }
+}
+
+struct View<'a> {
+    db: &'a Db<'a>,
+    display: Display<'a>,
+    head: Session,
+    timeline: &'a Timeline,
+    swipe: Option<&'a Swipe>,
+}
+
+impl View<'_> {
+    fn story(&self, row: &Playthrough, page: Page) -> Result<Story> {
+        let (Self { db, display, head, .. }, path) = (self, self.timeline.active_path());
+        let unfinished =
+            Tail::read(db, head, self.timeline, self.swipe)?.map(|tail| self.unfinished(tail)).transpose()?;
+        let following = unfinished.as_ref().filter(|turn| turn.swiped_node_id.is_none());
+        let turns = self.turns(&path, page, following.map_or(0, |turn| turn.messages.len()))?;
+        let rolled_back = path.last().map(|last| self.timeline.after(Some(&last.variant.id)));
+        let options = library::selection::get(db, &head.id)?.character.unwrap_or_default();
+        Ok(Story {
+            playthrough: Some(listing::info(db, row)?),
+            session_id: head.id.clone(),
+            greeting: display.greeting(2 * path.len()),
+            greetings: if path.is_empty() { display.greetings() } else { Vec::new() },
+            greeting_index: options.greeting_index(),
+            turns,
+            turn_count: path.len() as u32,
+            unfinished,
+            rolled_back: rolled_back.into_iter().flatten().map(|step| alternative(db, step)).collect::<Result<_>>()?,
         })
     }
 
-    pub fn tail(&self, db: &Db) -> Result<Option<Tail>> {
-        let session = match &self.swipe {
-            Some(swipe) => session::find(db, &swipe.session_id)?,
-            None => self.head(db)?,
-        };
-        let seqs = match self.swipe {
-            Some(_) => session.cut..=i64::MAX,
-            None => above(self.timeline.document.recorded_through(&session.id)),
-        };
-        let entries = session::entries(db, &session, seqs)?;
-        // A reply that came just now counts as running until the timeline has it.
-        if session.open_turn.is_some() || entries.iter().any(Entry::is_reply) {
-            return Ok(Some(Tail { session, entries, end: None }));
-        }
-        let end = session::last_turn(db, &session)?;
-        // A continuation that fails leaves no message behind, only its end.
-        let failed = end.as_ref().is_some_and(|end| end.reason() == TurnReason::Error);
-        let is_unfinished = failed || self.swipe.is_some() || entries.iter().any(Entry::is_user);
-        Ok(is_unfinished.then_some(Tail { session, entries, end }))
-    }
-
-    fn unfinished(&self, db: &Db, display: &Display, tail: Tail) -> Result<UnfinishedTurn> {
+    fn unfinished(&self, tail: Tail) -> Result<UnfinishedTurn> {
         Ok(UnfinishedTurn {
-            waiting: db.waiting_texts(tail.session.key)?,
+            waiting: self.db.waiting_texts(tail.session.key)?,
             session_id: tail.session.id,
             running: tail.end.is_none(),
-            swiped_node_id: self.swipe.as_ref().map(|swipe| swipe.node_id.clone()),
-            messages: show(display, tail.entries, 0),
+            swiped_node_id: self.swipe.map(|swipe| swipe.node_id.clone()),
+            messages: show(&self.display, tail.entries, 0),
             end: tail.end,
         })
     }
 
     /// `following` is the number of messages after the path's end.
-    fn turns(&self, db: &Db, display: &Display, path: &[Step], page: Page, following: usize) -> Result<Vec<StoryTurn>> {
+    fn turns(&self, path: &[Step], page: Page, following: usize) -> Result<Vec<StoryTurn>> {
         let end = page.before.map_or(path.len(), |before| path.len().min(before as usize));
         let start = end.saturating_sub(page.limit as usize);
         let Some(last) = path[start..end].last() else { return Ok(Vec::new()) };
         let first_seq = *above(path[..start].last().map(|step| step.variant.end_event_id)).start();
-        let entries = session::entries(db, &self.head(db)?, first_seq..=last.variant.end_event_id.cast_signed())?;
+        let entries = session::entries(self.db, &self.head, first_seq..=last.variant.end_event_id.cast_signed())?;
         // Scripts may be limited by depth. Later pages are not read for that, but taken to have two messages a turn.
-        let messages = show(display, entries, following + 2 * (path.len() - end));
+        let messages = show(&self.display, entries, following + 2 * (path.len() - end));
 
         let mut groups = vec![Vec::new(); end - start];
         for message in messages {
@@ -127,17 +144,17 @@ impl Open<'_> {
                 path[start..end - 1].partition_point(|step| step.variant.end_event_id.cast_signed() < message.seq);
             groups[index].push(message);
         }
-        (start..end).zip(groups).map(|(index, messages)| self.turn(db, index, path[index], messages)).collect()
+        (start..end).zip(groups).map(|(index, messages)| self.turn(index, path[index], messages)).collect()
     }
 
-    fn turn(&self, db: &Db, index: usize, step: Step, mut messages: Vec<ChatMessage>) -> Result<StoryTurn> {
+    fn turn(&self, index: usize, step: Step, mut messages: Vec<ChatMessage>) -> Result<StoryTurn> {
         let is_reply = |message: &ChatMessage| message.role() == MessageRole::Assistant;
         let shown = messages.iter().find(|message| is_reply(message)).map(|reply| reply.text.as_str());
         let describe = |other: Step| match shown {
             Some(text) if other.variant.id == step.variant.id => Ok(with_excerpt(other, text)),
-            _ => alternative(db, other),
+            _ => alternative(self.db, other),
         };
-        let alternatives = self.timeline.document.after(step.node.parent_id());
+        let alternatives = self.timeline.after(step.node.parent_id());
         let alternatives = alternatives.into_iter().map(describe).collect::<Result<_>>()?;
 
         let display_override = step.node.display_override.clone().flatten();

@@ -37,8 +37,8 @@ impl Effect {
             Self::DisownSessions { session_ids } => session_ids.iter().try_for_each(|id| db.disown_session(id)),
             Self::DeleteSessions { session_ids } => {
                 let sessions = session_ids.iter().map(|id| db.session(id)).collect::<Result<Vec<_>>>()?;
-                let mut idle = sessions.iter().flatten().filter(|session| session.open_turn.is_none());
-                idle.try_for_each(|session| session::delete(db, session))
+                let idle = sessions.into_iter().flatten().filter(|session| session.open_turn.is_none());
+                session::delete(db, &Vec::from_iter(idle))
             }
         }
     }

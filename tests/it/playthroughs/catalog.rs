@@ -112,3 +112,18 @@ async fn a_session_is_deleted_only_once_no_playthrough_names_it() {
     server.delete(&game.url).await.ok();
     assert_eq!(session_ids(&server).await, [swipe]);
 }
+
+#[tokio::test]
+async fn a_relink_also_moves_a_head_that_has_no_turn_yet() {
+    let server = Server::start().await;
+    let game = Game::start(&server).await;
+    game.say(&server, &["one", "two"]).await;
+    let first = game.story(&server).await["turns"][0]["nodeId"].take();
+    game.post(&server, "roll-back", json!({ "nodeId": first })).await.ok();
+
+    let wren = server.import_card(json!({ "name": "Wren", "description": "Keeps the lighthouse." })).await;
+    let relink = format!("/v2{}/relink-character", game.url.trim_start_matches("/tavernd/v1"));
+    assert_eq!(server.post(&relink, json!({ "characterId": wren })).await.ok()["relinkedSessionCount"], 1);
+    game.say(&server, &["three"]).await;
+    assert!(server.model.last_request().prompt().contains("Keeps the lighthouse."));
+}

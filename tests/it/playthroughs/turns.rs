@@ -118,9 +118,9 @@ async fn a_continuation_lengthens_the_last_reply() {
     game.say(&server, &["one"]).await;
     server.model.script(Answer::failure(400));
     game.generate(&server, "continue", json!({})).await;
-    server.model.script(Answer::text(", and more"));
+    server.model.script(Answer::text(" and more"));
     game.generate(&server, "retry", json!({})).await;
-    assert_eq!(game.shown(&server).await, ["one", "echo: one, and more"]);
+    assert_eq!(game.shown(&server).await, ["one", "echo: one and more"]);
     game.timeline_with(&server, 1).await;
 }
 
