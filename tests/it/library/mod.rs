@@ -4,6 +4,7 @@ mod files;
 mod globals;
 mod lists;
 mod selections;
+mod turns;
 mod typed;
 
 use serde_json::{Value, json};
