@@ -9,7 +9,11 @@ use tavernd::api::*;
 use tonic::{Request, Response, Streaming};
 
 use super::{Events, Reply, Rpc};
-use crate::templates::{CAPABILITIES, provider, workbench};
+use crate::blocking;
+use crate::error::Result;
+use crate::library::connections;
+use crate::session::{Ask, Prepared, Text};
+use crate::templates::{self, CAPABILITIES, preview, provider, workbench};
 
 #[tonic::async_trait]
 impl Templates for Rpc {
@@ -74,6 +78,25 @@ impl Templates for Rpc {
         self.write(request, workbench::lock).await
     }
 
+    /// A caller that hangs up drops this future, which cancels the resolvers.
+    async fn preview_draft(&self, request: Request<PreviewDraftRequest>) -> Reply<PreviewDraftResponse> {
+        let ask = self.run(request, |_, request| ask_for(request)).await?.into_inner();
+        let Prepared { inputs, assembly, call, .. } = self.0.turns.prepare(ask).await?;
+        let shown = blocking::run(move || {
+            let wire = inputs.connection.as_ref().ok().zip(call.map(|call| call.body().clone()));
+            Ok(preview::show(assembly, inputs.setup.preset.as_deref(), wire))
+        });
+        Ok(Response::new(shown.await?))
+    }
+
+    async fn inspect_prefill(&self, request: Request<InspectPrefillRequest>) -> Reply<InspectPrefillResponse> {
+        self.run(request, |app, request| {
+            let connection = app.store.read(|db| connections::for_session(db, &app.models, &request.session_id));
+            preview::inspect_prefill(&app.templates, connection.ok().as_ref(), request)
+        })
+        .await
+    }
+
     async fn get_request_snapshot(
         &self,
         request: Request<GetRequestSnapshotRequest>,
@@ -95,4 +118,19 @@ impl Templates for Rpc {
         self.read(request, |db, request| workbench::check_session(db, &request.session_id)).await?;
         self.stream(self.0.snapshots.watch(session_id).map(|id| Ok(WatchRequestSnapshotsResponse { id })))
     }
+}
+
+fn ask_for(request: PreviewDraftRequest) -> Result<Ask> {
+    let PreviewDraftRequest { preset, preset_id, session_id, input, options } = request;
+    let (options, given) = (options.unwrap_or_default(), |text: &String| !text.is_empty());
+    let trigger = preview::trigger(&options)?;
+    let DraftOptions { character_id, values, markers, .. } = options;
+    Ok(Ask {
+        session_id: Some(session_id).filter(given),
+        trigger,
+        text: Text::Draft(Some(input).filter(given)),
+        draft: Some(templates::parse_draft(preset.as_ref(), None)?),
+        options: Some(PresetOptions { preset_id: preset_id.clone(), character_id, values, markers }),
+        preset_id,
+    })
 }

@@ -122,13 +122,20 @@ impl Preparer {
     fn load(&self, db: &Db, ask: &Ask) -> Result<Loaded> {
         let session: Option<Session> = ask.session_id.as_deref().map_or(Ok(None), |id| db.session(id))?;
         let mut selection = selected(db, ask.session_id.as_deref())?;
-        selection.preset_id = ask.preset_id.clone().or(selection.preset_id);
+        if ask.preset_id.is_some() || ask.draft.is_some() {
+            selection.preset_id.clone_from(&ask.preset_id);
+        }
         selection.preset_options = ask.options.clone().or(selection.preset_options);
         let rp_policy = rp::policy_in_force(db, &selection)?;
         let mut inputs = Inputs::load(self, db, session.as_ref(), selection)?;
         inputs.load_books(self, db)?;
         if let Some(draft) = &ask.draft {
-            inputs.use_preset(Arc::new(CompiledPreset::new(&presets::new(draft.clone()), "draft")));
+            let mut unsaved = presets::new(draft.clone());
+            // Saving the draft would keep this note, so a display rule must not reach the preview either.
+            if let Some(saved) = &inputs.subject.preset {
+                unsaved.display_only = presets::load(db, &saved.id)?.display_only;
+            }
+            inputs.use_preset(Arc::new(CompiledPreset::new(&unsaved, "draft")));
         }
         let mut transcript = None;
         if let Some(session) = &session {
