@@ -13,4 +13,5 @@ mod server;
 mod sessions;
 mod slow_regex;
 mod support;
+mod templates;
 mod workspace;
