@@ -28,14 +28,14 @@ mod stored;
 mod tests;
 mod tokens;
 
-pub use assembly::{Assembly, Overflow, Placed, Prefill, ResolvedPrompt, Section, Tokens, Trimmed, assemble};
+pub use assembly::{Assembly, Overflow, Prefill, ResolvedPrompt, Section, Tokens, Trimmed, assemble};
 pub use card::Card;
 pub use diagnostic::{Diagnostic, DiagnosticKind};
 pub use input::{
     Books, Chat, ChatMessage, ChatState, Edit, Hooks, Insert, ModelFacts, Note, NotePosition, Patches, Persona,
     Replacement, Setup, Transcript, Trigger, Turn, Variables,
 };
-pub use lore::{Book, BookReport, Decision, Entry, LoreReport, Reason};
+pub use lore::{Book, BookReport, Decision, LoreReport};
 pub use macros::is_macro;
 pub use memo::Memo;
 pub use merge::PostProcessing;
