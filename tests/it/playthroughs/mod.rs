@@ -74,7 +74,8 @@ impl Game {
     }
 
     async fn timeline_with(&self, client: &Client, variants: usize) -> Value {
-        let count = |timeline: &Value| list(&timeline["nodes"]).iter().map(|node| list(&node["variants"]).len()).sum::<usize>();
+        let count =
+            |timeline: &Value| list(&timeline["nodes"]).iter().map(|node| list(&node["variants"]).len()).sum::<usize>();
         wait_for("the timeline to catch up", async || {
             Some(self.timeline(client).await.0).filter(|timeline| variants == count(timeline))
         })
