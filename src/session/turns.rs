@@ -100,14 +100,9 @@ impl Turns {
         let live = self.lives.get(session_id);
         let Some(turn) = self.read(session_id, |_, session| Ok(session.open_turn)).await? else { return Ok(false) };
         live.cancelled.send_modify(|last| *last = turn.max(*last));
-        self.wait(&live, |session| session.open_turn != Some(turn)).await?;
+        self.ended(&live, turn).await?;
         let end = self.read(session_id, |db, session| last_turn(db, &session)).await?;
         Ok(end.is_some_and(|end| end.turn > turn || end.reason() == TurnReason::Aborted))
-    }
-
-    /// Waits until no turn is open.
-    pub async fn idle(self: &Arc<Self>, session_id: &str) -> Result<()> {
-        self.wait(&self.lives.get(session_id), |session| session.open_turn.is_none()).await
     }
 
     /// The ids of sessions in which a turn began or ended, or that were [touched](Self::touch).
@@ -127,11 +122,11 @@ impl Turns {
         self.store.scrub()
     }
 
-    async fn wait(self: &Arc<Self>, live: &Live, done: impl Fn(&Session) -> bool) -> Result<()> {
+    async fn ended(self: &Arc<Self>, live: &Live, turn: u32) -> Result<()> {
         let mut progress = live.progress.subscribe();
         loop {
             let seen = progress.borrow_and_update().commits;
-            if done(&self.read(&live.session_id, |_, session| Ok(session)).await?) {
+            if self.read(&live.session_id, |_, session| Ok(session.open_turn)).await? != Some(turn) {
                 return Ok(());
             }
             tokio::select! {

@@ -40,13 +40,4 @@ impl Events {
     pub async fn next(&mut self) -> Event {
         self.try_next().await.expect("the stream ended")
     }
-
-    /// Every event up to and including the next one called `name`.
-    pub async fn through(&mut self, name: &str) -> Vec<Event> {
-        let mut events = vec![self.next().await];
-        while events.last().is_some_and(|event| event.name != name) {
-            events.push(self.next().await);
-        }
-        events
-    }
 }

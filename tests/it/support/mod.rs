@@ -18,7 +18,7 @@ use serde_json::Value;
 pub use client::{Client, Reply, Request};
 pub use events::{Event, Events};
 pub use model::{Answer, Model};
-pub use server::{Server, Setup, tavernd};
+pub use server::{Server, tavernd};
 
 /// How long anything may take on a slow, busy machine.
 pub const PATIENCE: Duration = Duration::from_secs(60);
