@@ -135,6 +135,11 @@ impl<'a> Value<'a> {
         path.iter().try_fold(self, |value, key| value.get(key))
     }
 
+    /// The string at a path of keys.
+    pub fn text_at(self, path: &[&str]) -> Option<String> {
+        Some(self.at(path)?.as_text()?.into_owned())
+    }
+
     /// Refuses nesting past `limit`, and more values than any file needs.
     pub(super) fn check_size(self, limit: usize) -> Result<()> {
         let (mut depth, mut values) = (0, 0);

@@ -41,13 +41,16 @@ impl Chat {
         for (line, number) in lines.iter().zip(1..).filter(|(line, _)| !text::is_blank(line)) {
             let place = format!("line {number}");
             // A power cut leaves NUL bytes, and the next save may go on right behind them.
-            match Json::parse(line.trim_matches(|c| c == '\0' || text::is_space(c))) {
+            let line = line.trim_matches(|c| c == '\0' || text::is_space(c));
+            match Json::parse(line.trim_end_matches(',')) {
                 Ok(_) if is_garbled(line) => {
                     garbled += 1;
                     reader.skip(&place, &format!("it is not valid {}", encoding.name()));
                 }
                 Ok(json) => reader.add(json.value(), &place),
-                Err(_) => reader.skip(&place, "it is not valid JSON"),
+                Err(_) if line.is_empty() => reader.skip(&place, "it holds only NUL bytes"),
+                // To the parser, every line is the first.
+                Err(error) => reader.skip(&place, &error.to_string().replace("line 1 column", "column")),
             }
         }
         // That is no damage but another encoding, and skipping would lose the better part of the chat.

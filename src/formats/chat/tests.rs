@@ -58,7 +58,8 @@ fn the_text_on_the_screen_wins_over_the_swipe_id() {
 fn a_file_reads_the_same_however_it_was_saved() {
     let (first, second) = (r#"{"mes":"café"}"#, "{\"mes\":\"a\u{2028}b\"}");
     let utf16 = format!("\u{feff}{first}\r\n{second}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let files: [Vec<u8>; 5] = [
+    let files: [Vec<u8>; 6] = [
+        format!("{first},\n{second},\n").into(),
         format!("\u{feff}{first}\r\n\r\n{second}\r\n").into(),
         format!("{first}\r{second}").into(),
         format!("{first}\n\0\0\0{second}").into(),

@@ -54,14 +54,14 @@ impl Header {
         let json = Json::decode(&frames::first_line(file)).ok();
         let header = json.as_ref().map_or(Value::EMPTY_OBJECT, Json::value);
         let (Some("session"), Some(id), Some(version)) =
-            (text_at(header, &["type"]).as_deref(), text_at(header, &["id"]), integer_at(header, &["version"]))
+            (header.text_at(&["type"]).as_deref(), header.text_at(&["id"]), integer_at(header, &["version"]))
         else {
             return Err(invalid("it does not begin with the header of a DSH session"));
         };
         let version = u32::try_from(version).unwrap_or(u32::MAX);
         check_version(version)?;
         let created_at = integer_at(header, &["createdAt"]).unwrap_or_default();
-        Ok(Self { id, version, created_at, parent: text_at(header, &["parentSession"]) })
+        Ok(Self { id, version, created_at, parent: header.text_at(&["parentSession"]) })
     }
 }
 
@@ -88,7 +88,7 @@ impl Log {
                 Err(_) if line.ends_with(b"\n") => return Err(damaged()),
                 Err(_) => return Ok(Self { is_cut_short: true, ..log }),
             };
-            let kind = text_at(json.value(), &["type"]).ok_or_else(damaged)?;
+            let kind = json.value().text_at(&["type"]).ok_or_else(damaged)?;
             if kind == "assistant/chunk" || kind.ends_with("-chunks") {
                 after_chunks = true;
                 continue;
@@ -124,7 +124,7 @@ impl Log {
     /// A conversion adds and drops events, but the others keep their kind, their time and their order.
     pub fn seqs_since(&self, old: &Self) -> Vec<(i64, i64)> {
         let identity = |event: &Event| {
-            let message_id = event.message().and_then(|message| text_at(message, &["id"]));
+            let message_id = event.message().and_then(|message| message.text_at(&["id"]));
             message_id.map_or_else(|| (event.kind.clone(), event.time), |id| (id, 0))
         };
         let mut seqs: HashMap<_, VecDeque<i64>> = HashMap::new();
@@ -152,16 +152,12 @@ impl Event {
     }
 
     pub fn text(&self, path: &[&str]) -> Option<String> {
-        text_at(self.json.value(), path)
+        self.json.value().text_at(path)
     }
 
     pub fn integer(&self, path: &[&str]) -> Option<i64> {
         integer_at(self.json.value(), path)
     }
-}
-
-pub fn text_at(value: Value, path: &[&str]) -> Option<String> {
-    Some(value.at(path)?.as_text()?.into_owned())
 }
 
 /// From 0 to the largest that JavaScript holds exactly.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use super::{Event, Log, MIGRATION_MARK, VERSION, text_at};
+use super::{Event, Log, MIGRATION_MARK, VERSION};
 use crate::formats::{Json, Object, Value};
 use crate::text;
 
@@ -19,7 +19,7 @@ impl Log {
         let turn = self.events[start].integer(&["data", "turn"]);
 
         let blocks = self.events[start..].iter().filter_map(|event| event.message()?.get("content"));
-        let ids = |key| blocks.clone().flat_map(Value::items).filter_map(move |block| text_at(block, &[key]));
+        let ids = |key| blocks.clone().flat_map(Value::items).filter_map(move |block| block.text_at(&[key]));
         let unanswered = ids("id").filter(|call| ids("toolCallId").all(|answered| answered != *call));
         let mut closing: Vec<_> =
             unanswered.map(|call| ("tool/result", json!({ "message": lost_result(&call) }))).collect();

@@ -3,7 +3,7 @@
 use tavernd::api::{ContentBlock, ContextOrigin, Failure, MessageRole, TurnEnd, TurnReason, TurnStart};
 
 use crate::error::Result;
-use crate::formats::host_log::{Event, Log, text_at};
+use crate::formats::host_log::{Event, Log};
 use crate::formats::{Json, Object, Value};
 use crate::session::{Logged, Session};
 use crate::store::{Db, Foreign, Run};
@@ -56,13 +56,13 @@ fn shared_with(db: &Db, parent: &Session, log: &Log) -> Result<i64> {
 
 fn message(event: &Event) -> Option<Logged> {
     let message = event.message()?;
-    let role = match text_at(message, &["role"]).as_deref() {
+    let role = match message.text_at(&["role"]).as_deref() {
         Some("assistant") => MessageRole::Assistant,
         Some("system") => MessageRole::System,
         _ => MessageRole::User,
     };
     let content = blocks(message);
-    let source = |key, limit| text_at(message, &["source", key]).map(|text| text::cut(&text, limit).to_owned());
+    let source = |key, limit| message.text_at(&["source", key]).map(|text| text::cut(&text, limit).to_owned());
     let producer = source("kind", 200).filter(|kind| role == MessageRole::User && kind != "user");
     let context = |producer| ContextOrigin {
         producer: Some(producer),
@@ -70,13 +70,13 @@ fn message(event: &Event) -> Option<Logged> {
         summary: source("summary", 1000),
     };
     Some(Logged {
-        id: text_at(message, &["id"]).unwrap_or_else(|| format!("message-{}", event.seq)),
+        id: message.text_at(&["id"]).unwrap_or_else(|| format!("message-{}", event.seq)),
         role: role.into(),
         // The system messages are DSH's assembled prompts.
         unlisted: role == MessageRole::System || (role == MessageRole::Assistant && content.is_empty()),
         content,
         context: producer.map(context).map(Box::new),
-        model: text_at(message, &["source", "model"]),
+        model: message.text_at(&["source", "model"]),
         interrupted: event.json.value().at(&["data", "interrupted"]).and_then(Value::as_bool).unwrap_or(false),
         replaces: event.replaces().map(|(first_seq, last_seq)| Run { first_seq, last_seq }),
         ..Logged::default()
@@ -89,7 +89,7 @@ fn blocks(holder: Value) -> Vec<ContentBlock> {
 
 fn block(json: Value) -> ContentBlock {
     let mut rest = Object::open(json);
-    let mut take = |key| text_at(json, &[key]).inspect(|_| rest.remove(key));
+    let mut take = |key| json.text_at(&[key]).inspect(|_| rest.remove(key));
     let mut block = ContentBlock {
         r#type: take("type").unwrap_or_default(),
         text: take("text"),

@@ -5,9 +5,10 @@ mod events;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::job::{Job, Source};
+use super::job::{Job, Source, listing};
 use super::refusal;
 use super::summary::{Remarks, Subject};
+use crate::clock;
 use crate::error::Result;
 use crate::formats::host_log::{self, Header, Log, VERSION};
 use crate::session::{self, Session};
@@ -39,7 +40,7 @@ pub fn locate(given: &Path) -> Result<PathBuf> {
 }
 
 fn has_log(folder: &Path, depth: usize) -> bool {
-    let listing = super::job::listing(folder, "").unwrap_or_default();
+    let listing = listing(folder, "").unwrap_or_default();
     listing.files.iter().any(|file| host_log::version_in(file.file_name()).is_some())
         || depth > 0 && listing.folders.iter().any(|name| has_log(&folder.join(name), depth - 1))
 }
@@ -148,7 +149,7 @@ fn write(db: &Db, Read { log, old_seqs }: Read) -> Result<String> {
 pub(super) fn reserve(db: &Db, id: &str) -> Result<Session> {
     session::check_id(id)?;
     if db.session(id)?.is_none() {
-        db.add_session(id, crate::clock::now(), fastrand::i64(..), false)?;
+        db.add_session(id, clock::now(), fastrand::i64(..), false)?;
     }
     session::find(db, id)
 }

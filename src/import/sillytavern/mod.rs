@@ -41,6 +41,9 @@ const LEFT_BEHIND: [(&str, &str); 11] = [
 /// The user directory that `given` is or holds.
 pub fn locate(given: &Path) -> Result<PathBuf> {
     let is_user = |path: &Path| [CARDS, CHATS, BOOKS, PRESETS].iter().any(|folder| path.join(folder).is_dir());
+    if given.join("character-state.json").exists() {
+        return Err(refusal("it is the Tavern plugin's data directory; use `tavernd import tavern`"));
+    }
     if is_user(given) {
         return Ok(given.to_owned());
     }

@@ -4,7 +4,6 @@ use tavernd::api::{CardContainer, CreateUserRequest, PresetEdit, WorldBookEdit};
 
 use super::{member, message};
 use crate::error::Result;
-use crate::formats::host_log::text_at;
 use crate::formats::{BookNotes, Card, CardNotes, Document, Identity, Json, Object, Preset, Value, WorldBook};
 use crate::import::job::{Job, Source};
 use crate::import::refusal;
@@ -49,7 +48,7 @@ fn take_folder<T>(
     let kind = subject.kind().expect("each folder holds one kind of the library");
     let read = |_: &Source, content: &[u8], remarks: &mut Remarks| {
         let json = Json::decode(content).map_err(refusal)?;
-        let text = |key| text_at(json.value(), &[key]);
+        let text = |key| json.value().text_at(&[key]);
         let new = library::new_identity(text("id").ok_or_else(|| refusal("it has no id"))?);
         let (created_at, updated_at) =
             (text("createdAt").unwrap_or(new.created_at), text("updatedAt").unwrap_or(new.updated_at));
@@ -76,7 +75,7 @@ pub fn existing_books(db: &Db, ids: Vec<String>) -> Result<Vec<String>> {
 
 fn card(json: Value, identity: Identity, _: &mut Remarks) -> Result<Stored<Card>> {
     let source = member(json, &["source"])?;
-    let text = |key| text_at(source, &[key]);
+    let text = |key| source.text_at(&[key]);
     let container = if text("container").as_deref() == Some("png") { CardContainer::Png } else { CardContainer::Json };
     let notes = CardNotes {
         container: container.into(),
@@ -94,7 +93,7 @@ fn card(json: Value, identity: Identity, _: &mut Remarks) -> Result<Stored<Card>
 fn preset(json: Value, identity: Identity, _: &mut Remarks) -> Result<Stored<Preset>> {
     let PresetEdit { name, system_prompt_mode, sampling, mut prompts } = message(json)?;
     let raw = json.at(&["source", "raw"]).unwrap_or(Value::EMPTY_OBJECT);
-    let mut preset = if text_at(json, &["source", "format"]).as_deref() == Some("dsh-tavern") {
+    let mut preset = if json.text_at(&["source", "format"]).as_deref() == Some("dsh-tavern") {
         let mut blank = Preset::blank(name.as_deref().unwrap_or_default());
         let mut root = Object::open(blank.json().value());
         raw.members().for_each(|(key, value)| root.set(&key, value));
@@ -125,7 +124,7 @@ fn preset(json: Value, identity: Identity, _: &mut Remarks) -> Result<Stored<Pre
 
 fn book(json: Value, identity: Identity, remarks: &mut Remarks) -> Result<Stored<WorldBook>> {
     let source = member(json, &["source"])?;
-    let text = |key| text_at(source, &[key]).unwrap_or_default();
+    let text = |key| source.text_at(&[key]).unwrap_or_default();
     let notes = BookNotes {
         file_name: text("fileName"),
         sha256: text("sha256"),

@@ -15,7 +15,6 @@ use super::refusal;
 use super::summary::Subject;
 use crate::error::Result;
 use crate::formats::Value;
-use crate::formats::host_log::text_at;
 use crate::ids;
 use crate::play::Workspace;
 use crate::play::workspace::Root;
@@ -59,7 +58,7 @@ pub fn run(job: &mut Job, moved_to: Option<&Path>) -> Result<()> {
 /// Returns the plugin's workspace, if it can be found.
 fn bind_workspace(job: &mut Job, moved_to: Option<&Path>) -> Result<Option<Root>> {
     let record = job.json(Subject::Settings, WORKSPACE);
-    let recorded = |key| text_at(record.as_ref()?.value(), &[key]);
+    let recorded = |key| record.as_ref()?.value().text_at(&[key]);
     let Some(path) = moved_to.map(Path::to_owned).or_else(|| recorded("rootPath").map(PathBuf::from)) else {
         return Ok(None);
     };

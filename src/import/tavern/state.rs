@@ -7,7 +7,7 @@ use tavernd::api::{CharacterSortMode, ImportBinding, MissingCharacter, Selection
 use super::documents::existing_books;
 use super::{member, message};
 use crate::error::Result;
-use crate::formats::host_log::{VERSION, text_at};
+use crate::formats::host_log::VERSION;
 use crate::formats::{Json, Object, Value};
 use crate::import::job::{Job, Source};
 use crate::import::summary::{Remarks, Subject};
@@ -33,7 +33,7 @@ pub fn take(job: &mut Job, workspace: Option<&Root>) -> Result<()> {
 
     let files: [(&str, Apply); 5] = [
         ("state.json", |db, state| {
-            selection::select_preset(db, None, text_at(state, &["selectedId"]).as_deref()).map(drop)
+            selection::select_preset(db, None, state.text_at(&["selectedId"]).as_deref()).map(drop)
         }),
         ("ui-settings.json", |db, ui| settings::set_ui(db, message(without_version(ui).value())?).map(drop)),
         ("conversation-settings.json", |db, all| {
@@ -50,7 +50,7 @@ pub fn take(job: &mut Job, workspace: Option<&Root>) -> Result<()> {
     }
     take_settings(job, CARD_STATE, cards, card_state)?;
     take_settings(job, TEMPLATES, templates, |db, all| {
-        session_templates::select(db, text_at(all, &["selectedId"]).as_deref()).map(drop)
+        session_templates::select(db, all.text_at(&["selectedId"]).as_deref()).map(drop)
     })
 }
 
@@ -70,7 +70,7 @@ fn card_state(db: &Db, state: Value) -> Result<()> {
 
 fn take_templates(job: &mut Job, file: Option<&Json>) -> Result<()> {
     let templates = file.and_then(|file| file.value().get("templates")).into_iter().flat_map(Value::items);
-    let sources = templates.map(|json| part(TEMPLATES, &text_at(json, &["id"]).unwrap_or_default(), json));
+    let sources = templates.map(|json| part(TEMPLATES, &json.text_at(&["id"]).unwrap_or_default(), json));
     let read = |_: &Source, content: &[u8], _: &mut Remarks| message::<SessionTemplate>(parse(content)?.value());
     let write = |db: &Db, template| Ok(session_templates::put(db, template)?.id);
     job.take(Subject::Template, sources.collect(), read, write).map(drop)

@@ -137,8 +137,10 @@ async fn an_import_that_was_killed_is_completed_by_the_next() {
 async fn a_wrong_directory_is_refused_before_anything_is_made() {
     let home = Home::new();
     home.write("other/notes.txt", "");
+    home.write("plugin/character-state.json", "{}");
     for (command, cause) in [
         ("import sillytavern other", "install folder"),
+        ("import sillytavern plugin", "import tavern"),
         ("import sillytavern missing", "cannot read the directory"),
         ("import tavern other", "plugin's data directory"),
         ("import dsh other", "no session logs"),
