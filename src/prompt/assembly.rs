@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::draft::{Draft, Traced};
+use super::draft::Draft;
 use super::fit::{self, Fitted};
 use super::history::History;
 use super::layout::{Block, Composer};
@@ -11,8 +11,7 @@ use super::lore::Lore;
 use super::scripts::Stage;
 use super::stored::Run;
 use super::{
-    Chat, ChatState, Diagnostic, LoreReport, Message, Request, Role, Source, SourceKind, Trigger, Turn, Variables,
-    merge, tokens,
+    Chat, ChatState, Diagnostic, LoreReport, Message, Request, Role, Source, Trigger, Turn, Variables, merge, tokens,
 };
 use crate::text;
 
@@ -167,24 +166,17 @@ pub fn assemble(chat: Chat, turn: &Turn) -> Result<Assembly, Overflow> {
 fn ending(composer: &mut Composer, continued: Option<Draft>) -> Vec<Draft> {
     let (setup, turn) = (composer.setup, composer.turn);
     let wording = &setup.preset().wording;
-    let mut ending = Vec::new();
-    if let Some(instruction) = turn.instruction {
-        let source = Arc::new(Source::new(SourceKind::Server, "instruction", instruction));
-        ending.push(Draft::new(Role::System, Traced::new(composer.macros.resolve(instruction), [source])));
-    }
     match (continued, turn.trigger) {
-        (Some(reply), _) if setup.model.prefill => ending.push(Draft { as_prefill: Some(Prefill::Reply), ..reply }),
-        (Some(reply), _) => ending.extend([reply, Draft::new(Role::System, composer.worded(&wording.continue_nudge))]),
-        (None, Trigger::Impersonate) => ending.push(Draft::new(Role::System, composer.worded(&wording.impersonation))),
-        (None, Trigger::Quiet) => {}
-        (None, _) if setup.model.prefill => {
+        (Some(reply), _) if setup.model.prefill => vec![Draft { as_prefill: Some(Prefill::Reply), ..reply }],
+        (Some(reply), _) => vec![reply, Draft::new(Role::System, composer.worded(&wording.continue_nudge))],
+        (None, Trigger::Impersonate) => vec![Draft::new(Role::System, composer.worded(&wording.impersonation))],
+        (None, trigger) if setup.model.prefill && trigger != Trigger::Quiet => {
             let prefill = Some(composer.worded(&wording.prefill)).filter(|prefill| !text::is_blank(&prefill.text));
             let draft = |content| Draft { as_prefill: Some(Prefill::Setting), ..Draft::new(Role::Assistant, content) };
-            ending.extend(prefill.map(draft));
+            prefill.map(draft).into_iter().collect()
         }
-        (None, _) => {}
+        (None, _) => Vec::new(),
     }
-    ending
 }
 
 fn locate_parts(messages: &[Draft], chat: Chat) -> (Vec<Section>, Vec<Placed>) {

@@ -174,14 +174,12 @@ pub struct Turn<'a> {
     pub trigger: Trigger,
     /// A new user message, which the history does not hold yet.
     pub typed: Option<&'a str>,
-    /// A last system message, such as the question of a [`Trigger::Quiet`] request.
-    pub instruction: Option<&'a str>,
     pub import_context: Option<&'a Transcript>,
     pub rp_policy: Option<&'a str>,
     pub hooks: Hooks,
 }
 
-/// Why the model is asked.
+/// Why the model is asked. No turn is played as `Impersonate` or `Quiet`, but a draft preset can be previewed so.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Trigger {
     #[default]

@@ -173,7 +173,6 @@ impl Preparer {
             import_context: loaded.transcript.as_ref(),
             rp_policy: loaded.rp_policy.as_deref(),
             hooks: resolved.hooks,
-            ..Turn::default()
         };
         let assembly = loaded.inputs.with_chat(&self.memo, |chat| prompt::assemble(chat, &turn));
         let mut assembly = assembly.map_err(|overflow| Code::AssemblyFailed.error(overflow.to_string()))?;
