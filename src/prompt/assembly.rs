@@ -107,14 +107,19 @@ pub struct Tokens {
     pub room: u32,
 }
 
+/// What a request cannot do without, and the context has no room for.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-#[error(
-    "the preset, card and lore need about {needed} tokens, but the context leaves {room} after the reply; raise the \
-     context size, or shorten them or the reply length"
-)]
-pub struct Overflow {
-    pub needed: u64,
-    pub room: u32,
+pub enum Overflow {
+    #[error(
+        "the preset, card and lore need about {needed} tokens, but the context leaves {room} after the reply; raise \
+         the context size, or shorten them or the reply length"
+    )]
+    Prompts { needed: u64, room: u64 },
+    #[error(
+        "the newest message and the in-chat prompts below it need about {needed} tokens, but the context leaves \
+         {room} after the other prompts and the reply; raise the context size, or shorten the message"
+    )]
+    NewestMessage { needed: u64, room: u64 },
 }
 
 pub fn assemble(chat: Chat, turn: &Turn) -> Result<Assembly, Overflow> {

@@ -23,7 +23,6 @@ pub enum DiagnosticKind {
     MarkerEmpty,
     OrderDangling,
     MovedBeforeToolCall,
-    NewestMessageTrimmed,
     TemplateSkipped,
     TemplateConflict,
 }
@@ -40,7 +39,6 @@ impl DiagnosticKind {
             Self::MarkerEmpty => "marker_empty",
             Self::OrderDangling => "order_dangling",
             Self::MovedBeforeToolCall => "moved_before_tool_call",
-            Self::NewestMessageTrimmed => "newest_message_trimmed",
             Self::TemplateSkipped => "template_skipped",
             Self::TemplateConflict => "auto_conflict",
         }

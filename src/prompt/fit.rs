@@ -5,7 +5,7 @@ use super::history::History;
 use super::layout::{Block, Layout};
 use super::macros::Macros;
 use super::scripts::Scripts;
-use super::{DiagnosticKind, Overflow, Patches, Role, Tokens, Trimmed, injections};
+use super::{Overflow, Patches, Role, Tokens, Trimmed, injections};
 
 /// What the API adds to every request, to start the reply.
 const PRIMING: u32 = 3;
@@ -39,13 +39,21 @@ pub fn fit(
     let needed = blocks.iter().map(|block| if let Block::Fixed(draft) = block { draft.cost() } else { 0 }).sum();
     let mut room = Room(size.into());
     if !room.take(needed) {
-        return Err(Overflow { needed, room: size });
+        return Err(Overflow::Prompts { needed, room: room.0 });
     }
 
     let mut trimmed = Trimmed::default();
     let mut chat = Vec::new();
     if blocks.iter().any(|block| matches!(block, Block::History)) {
         let mut injected = injections::arrange(injections, patches, history, &mut macros.diagnostics);
+        // Without the message that it is to answer, the model would write a reply to nothing.
+        if !newest_is_placed && history.len() > 0 {
+            let below = injected.iter().filter(|(gap, _)| *gap == 0).map(|(_, draft)| draft.cost());
+            let needed = history.draft(macros, scripts, 0).cost() + below.sum::<u64>();
+            if needed > room.0 {
+                return Err(Overflow::NewestMessage { needed, room: room.0 });
+            }
+        }
         let mut depth = usize::from(newest_is_placed);
         loop {
             let (draft, is_own) = match injected.pop_if(|(gap, _)| *gap <= depth) {
@@ -66,10 +74,6 @@ pub fn fit(
             depth -= 1;
         }
         trimmed.messages = history.len() - depth;
-        if depth == 0 && trimmed.messages > 0 {
-            let message = format!("the newest message was not sent, because only {} tokens were left for it", room.0);
-            macros.diagnostics.add(DiagnosticKind::NewestMessageTrimmed.says(message));
-        }
     }
 
     let offered = examples.len();

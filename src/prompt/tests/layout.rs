@@ -48,14 +48,19 @@ fn fixed_prompts_that_exceed_the_context_fail_the_turn_with_both_numbers() {
     let story = Story::new().card(json!({ "description": "word ".repeat(200) }));
     let story = story.preset(json!({ "openai_max_context": 403 }));
     let overflow = story.with(|chat| assemble(chat, &Turn::default())).err().unwrap();
-    assert_eq!(overflow, Overflow { needed: 205, room: 100 });
+    assert_eq!(overflow, Overflow::Prompts { needed: 205, room: 100 });
     assert!(overflow.to_string().contains("about 205 tokens, but the context leaves 100"));
 }
 
 #[test]
-fn a_newest_message_that_does_not_fit_is_reported() {
-    let assembly = Story::new().preset(json!({ "openai_max_context": 403 })).ask(&"word ".repeat(200));
-    assert_eq!((assembly.trimmed.messages, warnings(&assembly)), (1, vec![DiagnosticKind::NewestMessageTrimmed]));
+fn a_newest_message_that_does_not_fit_fails_the_turn_with_both_numbers() {
+    let below = json!({ "identifier": "nsfw", "content": "word", "injection_position": 1, "injection_depth": 0 });
+    let story = Story::new().preset(json!({ "openai_max_context": 403, "prompts": [below] }));
+    assert_eq!(story.ask(&"word ".repeat(89)).tokens, Tokens { used: 100, room: 100 });
+    let typed = "word ".repeat(90);
+    let overflow = story.with(|chat| assemble(chat, &Turn { typed: Some(&typed), ..Turn::default() })).err().unwrap();
+    assert_eq!(overflow, Overflow::NewestMessage { needed: 101, room: 100 });
+    assert!(overflow.to_string().contains("about 101 tokens, but the context leaves 100"));
 }
 
 #[test]
