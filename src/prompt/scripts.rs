@@ -287,9 +287,11 @@ impl<'a> Scripts<'a> {
         }
         let trims = script.trims.iter().map(|trim| macros.peek(trim).into_owned()).filter(|trim| !trim.is_empty());
         let pieces = self.engine.replace(&pattern, text, &script.replacement, trims.collect())?;
+        // Macros that a prompt script only copies out of a message had their side effects when it was stored.
+        let dry = script.steady && script.stages.contains(&Stage::Prompt);
         let resolved = pieces.iter().enumerate().map(|(at, piece)| match at % 2 {
             0 => Cow::from(piece),
-            _ => macros.expand(piece),
+            _ => macros.run(piece, Options { dry, keeps_escapes: true, ..Options::default() }),
         });
         Ok((!pieces.is_empty()).then(|| resolved.collect()))
     }

@@ -110,3 +110,12 @@ fn display_scripts_and_edit_scripts_run_only_where_they_belong() {
     assert_eq!(story.with(|chat| stored_edit(chat, Role::User, "a b c")), "a edited c");
     assert_eq!(story.with(|chat| stored_input(chat, "a b c")).text, "a edited stored");
 }
+
+#[test]
+fn a_prompt_script_that_copies_old_replies_does_not_repeat_their_side_effects() {
+    let mut story = story(&[script("/[^]+/", "<said>$0</said>", json!({ "placement": [2] }))]).main("{{.health}}");
+    story.play("1", "{{setvar::health::9}}Grazed.");
+    story.play("2", "{{setvar::health::4}}Hurt.");
+    story.play("3", "Resting.");
+    assert_eq!(sent(&story.ask("4"))[..3], ["system: 4", "user: 1", "assistant: <said>Grazed.</said>"]);
+}
