@@ -8,6 +8,7 @@ use fastrand::Rng;
 use super::input::OpenedGreeting;
 use super::macros::{Macros, Options};
 use super::scripts::{Placement, Scripts, Stage};
+use super::source::Sourced;
 use super::{Chat, ChatState, Diagnostic, Role, Source, SourceKind, Trigger, Variables};
 use crate::text;
 
@@ -44,12 +45,15 @@ impl<'a> Run<'a> {
         let setup = chat.setup;
         let opening = match (&setup.greeting, setup.card.as_ref().and_then(|card| card.greeting(setup.greeting_index)))
         {
-            (Some(text), _) => Some((text.clone(), Arc::new(Source::new(SourceKind::Server, "greeting", text)))),
-            (None, Some(greeting)) => Some((run.greet(&greeting.text, &greeting.source.hash), greeting.source.clone())),
-            (None, None) => None,
+            (Some(text), _) if !text.is_empty() => Some(Opening {
+                text: text.clone(),
+                source: Arc::new(Source::new(SourceKind::Server, "greeting", text)),
+            }),
+            (None, Some(Sourced { text, source })) if !text.is_empty() => {
+                Some(Opening { text: run.greet(text, &source.hash), source: source.clone() })
+            }
+            _ => None,
         };
-        let opening =
-            opening.filter(|(_, source)| source.utf8_bytes > 0).map(|(text, source)| Opening { text, source });
         run.macros.greeting = opening.as_ref().map(|opening| opening.text.clone());
         (run, opening)
     }

@@ -229,3 +229,12 @@ fn escaped_braces_protect_a_macro_in_cards_lore_and_chat() {
     let sent = sent(&story.lore(json!([{ "constant": true, "content": escaped }])).ask(escaped));
     assert_eq!(sent, ["system: {{char}}", "system: {{char}}", "assistant: {{char}}", "user: {{char}}"]);
 }
+
+#[test]
+fn a_greeting_of_whitespace_is_sent_and_an_empty_one_is_not() {
+    let mut story =
+        Story::new().card(json!({ "first_mes": " ", "alternate_greetings": [""] })).main("{{lastMessageId}}");
+    assert_eq!(sent(&story.ask("Hi.")), ["system: 1", "assistant:  ", "user: Hi."]);
+    story.setup.greeting_index = 1;
+    assert_eq!(sent(&story.ask("Hi.")), ["system: 0", "user: Hi."]);
+}
