@@ -62,7 +62,7 @@ impl Compiled {
     pub fn book(&self, db: &Db, stamp: &Stamp) -> Result<Arc<CompiledBook>> {
         self.books.get(stamp, || {
             let stored = world_books::load(db, &stamp.id)?;
-            let lore = stored.document.lore();
+            let lore = stored.document.lore_for_prompts();
             let format = lore.source.as_ref().map(|source| source.format()).unwrap_or_default();
             Ok((CompiledBook { book: Arc::new(Book::new(&stamp.id, lore.entries)), format }, size(&stored)))
         })

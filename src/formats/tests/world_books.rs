@@ -109,3 +109,13 @@ fn world_info_with_the_v2_names_is_exported_as_sillytavern_reads_it() {
     let entry = &export["entries"]["3"];
     assert_eq!(json!([entry["uid"], entry["key"], entry["position"], entry["disable"]]), json!([3, ["rope"], 4, true]));
 }
+
+#[test]
+fn omitted_switches_are_off_for_prompts_until_what_they_govern_is_edited() {
+    let mut book = book(json!({ "entries": { "0": { "uid": 0, "key": ["rope"], "content": "Old." } } }));
+    let switches = |entry: &WorldBookEntry| (entry.selective, entry.use_probability);
+    assert_eq!(switches(&book.lore().entries[0]), (true, true));
+    assert_eq!(switches(&book.lore_for_prompts().entries[0]), (false, false));
+    book.edit(&edit(json!({ "entries": [{ "uid": 0, "secondaryKeys": ["knot"], "probability": 50 }] }))).unwrap();
+    assert_eq!(switches(&book.lore_for_prompts().entries[0]), (true, true));
+}

@@ -93,6 +93,11 @@ impl WorldBook {
         self.read_book(|reader| reader.read())
     }
 
+    /// As [`Self::lore`], with the defaults that prompts give to what an entry omits.
+    pub fn lore_for_prompts(&self) -> api::WorldBook {
+        self.read_book(|reader| reader.read_for_prompts())
+    }
+
     pub fn view(&self, identity: &Identity) -> api::WorldBookDocument {
         let mut book = self.read_book(|reader| reader.read_with_source());
         let source = book.source.get_or_insert_default();

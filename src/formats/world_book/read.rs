@@ -51,6 +51,16 @@ impl<'a, 's> Reader<'a, 's> {
         }
     }
 
+    /// As SillyTavern's prompts take the entry. Two switches that editors show as on are off if world info omits them.
+    pub fn read_for_prompts(&self) -> WorldBookEntry {
+        let mut entry = self.read();
+        if self.dialect == Dialect::WorldInfo {
+            entry.selective &= self.member(names::SELECTIVE).value().is_some();
+            entry.use_probability &= self.member(names::USE_PROBABILITY).value().is_some();
+        }
+        entry
+    }
+
     /// The entry, without the copies of its JSON.
     pub fn read(&self) -> WorldBookEntry {
         let text = |name| self.member(name).text().unwrap_or_default();

@@ -43,6 +43,15 @@ impl<'a> Writer<'a> {
                 self.field(name, &value);
             }
         }
+        // Prompts take these switches for off while they are missing, which would undo the edit.
+        if let Some(before) = before.filter(|_| self.dialect == Dialect::WorldInfo) {
+            if (&before.secondary_keys, before.selective_logic) != (&after.secondary_keys, after.selective_logic) {
+                self.field(names::SELECTIVE, &after.selective.into());
+            }
+            if before.probability != after.probability {
+                self.field(names::USE_PROBABILITY, &after.use_probability.into());
+            }
+        }
         if before.is_none_or(|before| before.enabled != after.enabled) {
             self.top("disable", &(!after.enabled).into(), self.dialect == Dialect::WorldInfo);
             self.top("enabled", &after.enabled.into(), self.dialect != Dialect::WorldInfo);

@@ -51,8 +51,9 @@ pub struct Entry {
     pub(super) characters: Vec<String>,
     pub(super) excludes_characters: bool,
     pub(super) primary: Vec<Key>,
-    /// Empty unless the entry is selective.
+    /// Empty unless they can count: for a selective entry, or towards its score in a group.
     pub(super) secondary: Vec<Key>,
+    pub(super) selective: bool,
     pub(super) scan_depth: Option<usize>,
     /// Which of [`SCANNED_FIELDS`](super::window::SCANNED_FIELDS) it searches too, a bit for each.
     pub(super) fields: u8,
@@ -151,7 +152,12 @@ impl Entry {
             id,
             numbered,
             primary: compile(&entry.keys, entry.enabled, Some(place)),
-            secondary: compile(&entry.secondary_keys, entry.enabled && entry.selective, None),
+            secondary: compile(
+                &entry.secondary_keys,
+                entry.enabled && (entry.selective || !group.name.is_empty()),
+                None,
+            ),
+            selective: entry.selective,
             name: entry.comment,
             keys: entry.keys,
             secondary_keys: entry.secondary_keys,

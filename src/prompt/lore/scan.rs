@@ -258,7 +258,7 @@ fn judge(entry: &Entry, is_stuck: bool, matches: &Matches) -> Reason {
         None if entry.constant => Reason::Constant,
         None if is_stuck => Reason::Sticky,
         None if matches.primary.is_empty() => Reason::PrimaryMiss,
-        None if entry.secondary.is_empty() => Reason::PrimaryMatch,
+        None if !entry.selective || entry.secondary.is_empty() => Reason::PrimaryMatch,
         None if matches.satisfy_logic(entry) => Reason::SecondaryMatch(entry.logic),
         None => Reason::SecondaryMiss(entry.logic),
     }

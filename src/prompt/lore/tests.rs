@@ -25,6 +25,7 @@ fn every_entry_has_a_reason() {
         (json!({ "key": ["tide"] }), "primary-key-match"),
         (json!({ "key": ["moon"] }), "primary-key-miss"),
         (json!({ "key": ["tide"], "keysecondary": ["moon"], "selective": true }), "secondary-and_any-miss"),
+        (json!({ "key": ["tide"], "keysecondary": ["moon"], "probability": 0 }), "primary-key-match"),
         (json!({ "key": ["tide"], "disable": true }), "disabled"),
         (json!({ "key": ["moon"], "triggers": ["swipe"] }), "trigger-miss"),
         (json!({ "key": ["tide"], "delay": 5 }), "delay"),
@@ -41,7 +42,7 @@ fn every_entry_has_a_reason() {
     });
     let assembly = Story::new().lore(entries.collect()).ask("The tide.");
     assert_eq!(reasons(&assembly), table.map(|(_, reason)| reason));
-    assert_eq!((assembly.lore.books[0].included(), assembly.lore.used), (3, 6));
+    assert_eq!((assembly.lore.books[0].included(), assembly.lore.used), (4, 8));
 }
 
 #[test]
@@ -58,6 +59,17 @@ fn the_strategy_ranks_character_and_global_books() {
     assert_eq!(with(1, 5), "system: Tie-own\nOwn");
     assert_eq!(with(2, 5), "system: Tie-all\nAll");
     assert_eq!(with(0, 6), "system: Tie-all\nAll\nOwn");
+}
+
+#[test]
+fn secondary_keys_score_in_a_group_even_if_the_entry_is_not_selective() {
+    let story = Story::new().lore(json!([
+        { "key": ["tide"], "keysecondary": ["moon"], "selective": false, "content": "A.", "group": "g", "groupOverride": true },
+        { "key": ["tide"], "content": "B.", "group": "g", "useGroupScoring": true, "groupOverride": true, "order": 200 },
+        { "key": ["tide"], "keysecondary": ["moon"], "selective": false, "content": "C.", "group": "alone" },
+    ]));
+    assert_eq!(included(&story.ask("The tide.")), [1, 2].into());
+    assert_eq!(included(&story.ask("The tide and the moon.")), [0, 2].into());
 }
 
 #[test]

@@ -111,7 +111,7 @@ pub fn book(id: &str, entries: Value) -> Arc<Book> {
         (uid.to_string(), entry)
     });
     let file = json!({ "entries": Value::from_iter(entries) }).to_string();
-    Arc::new(Book::new(id, formats::WorldBook::read(file.as_bytes(), "book.json").unwrap().lore().entries))
+    Arc::new(Book::new(id, formats::WorldBook::read(file.as_bytes(), "book.json").unwrap().lore_for_prompts().entries))
 }
 
 /// The messages as `role: content`.
