@@ -20,7 +20,7 @@ use crate::text;
 const MAX_LORE_COPIES: usize = 16;
 
 impl Composer<'_, '_> {
-    /// Resolves a text, whose sources are the given ones and then the fields that its macros pull in.
+    /// Resolves a text, whose sources are the given ones and then the fields and lore that its macros pull in.
     pub(super) fn traced(
         &mut self,
         text: &str,
@@ -29,8 +29,7 @@ impl Composer<'_, '_> {
     ) -> Traced {
         self.macros.pulled.clear();
         let resolved = self.macros.run(text, options);
-        let pulled = self.macros.pulled.iter().filter_map(|field| field.source(self.setup));
-        Traced::new(resolved, sources.into_iter().chain(pulled))
+        Traced::new(resolved, sources.into_iter().chain(self.macros.pulled_sources()))
     }
 
     pub fn worded(&mut self, wording: &Sourced) -> Traced {

@@ -21,6 +21,7 @@ use self::report::Gate;
 pub use self::report::{BookReport, Decision, LoreReport, Reason};
 use self::scan::{Awake, Scan};
 pub use self::timers::Timers;
+use super::draft::Traced;
 use super::history::History;
 use super::macros::Macros;
 use super::scripts::{Placement, Scripts};
@@ -108,15 +109,14 @@ impl Lore {
             if text.is_empty() {
                 verdict.reason = Reason::EmptyContent;
             } else if entry.position == LorePosition::Outlet {
-                outlets.push((&entry.outlet, text));
+                outlets.push((&entry.outlet, Traced::new(text, [books[book].source(entry)])));
             } else {
                 let source = books[book].source(entry);
                 active.push(Active { position: entry.position, depth: entry.depth, role: entry.role, text, source });
             }
         }
         for (name, text) in outlets.into_iter().rev().filter(|(name, _)| !name.is_empty()) {
-            let outlet = macros.outlets.entry(name.clone());
-            outlet.and_modify(|earlier| earlier.extend(["\n", &text])).or_insert(text);
+            macros.outlets.entry(name.clone()).or_default().join(1, text);
         }
 
         let mut timers = Timers::new();

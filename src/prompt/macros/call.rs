@@ -55,7 +55,7 @@ impl Pass<'_, '_> {
             }
             Macro::Note => self.quote(setup.note.as_ref().map_or("", |note| &note.text))?,
             Macro::Version => setup.card.as_ref().map(|card| card.version.clone()).unwrap_or_default(),
-            Macro::Outlet => self.macros.outlets.get(first).cloned().unwrap_or_default(),
+            Macro::Outlet => self.macros.outlet(first),
 
             Macro::LastMessage => self.last_message(|role| role != Role::Tool),
             Macro::LastUserMessage => self.last_message(|role| role == Role::User),

@@ -15,8 +15,10 @@ mod variables;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use fastrand::Rng;
+use indexmap::IndexSet;
 
 use self::eval::Pass;
 use self::parse::{Head, Node};
@@ -24,7 +26,8 @@ use self::table::Macro;
 use self::variables::Store;
 use super::card::Field;
 use super::diagnostic::Diagnostics;
-use super::{Chat, DiagnosticKind, Trigger};
+use super::draft::Traced;
+use super::{Chat, DiagnosticKind, Source, Trigger};
 
 /// How deep tags and blocks may nest.
 const MAX_DEPTH: usize = 64;
@@ -74,6 +77,13 @@ pub struct Options<'a> {
     pub body: Option<&'a str>,
 }
 
+/// Text with a source of its own, which a macro brings into another.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Pulled {
+    Field(Field),
+    Outlet(String),
+}
+
 /// All that the macros of one turn read and write.
 pub struct Macros<'a> {
     pub chat: Chat<'a>,
@@ -83,14 +93,14 @@ pub struct Macros<'a> {
     /// The stored forms of the two messages that the history does not hold.
     pub greeting: Option<String>,
     pub typed: Option<String>,
-    pub outlets: HashMap<String, String>,
+    pub outlets: HashMap<String, Traced>,
     pub diagnostics: Diagnostics,
     /// Set by any macro that could give something else another time. Whoever wants to know clears it first.
     pub unsteady: bool,
     /// Set by `{{original}}`, likewise.
     pub used_original: bool,
-    /// The fields that macros have pulled in, likewise.
-    pub pulled: Vec<Field>,
+    /// What macros have pulled in, likewise.
+    pub pulled: IndexSet<Pulled>,
     fields: Option<[String; Field::ALL.len()]>,
     /// The persona text with the whitespace around it, where resolving it again would repeat a side effect.
     spent_persona: Option<String>,
@@ -110,7 +120,7 @@ impl<'a> Macros<'a> {
             diagnostics: Diagnostics::default(),
             unsteady: false,
             used_original: false,
-            pulled: Vec::new(),
+            pulled: IndexSet::new(),
             fields: None,
             spent_persona: None,
             produced: 0,
@@ -184,10 +194,25 @@ impl<'a> Macros<'a> {
     /// A field for a macro. The greeting and the user's text may ask for one before the fields are settled.
     fn pull(&mut self, field: Field) -> String {
         let text = if self.fields.is_some() { self.field(field).to_owned() } else { self.resolve_field(field, true) };
-        if !text.is_empty() && !self.pulled.contains(&field) {
-            self.pulled.push(field);
+        if !text.is_empty() {
+            self.pulled.insert(Pulled::Field(field));
         }
         text
+    }
+
+    fn outlet(&mut self, name: &str) -> String {
+        let Some(outlet) = self.outlets.get(name) else { return String::new() };
+        self.pulled.insert(Pulled::Outlet(name.to_owned()));
+        outlet.text.clone()
+    }
+
+    /// The sources of all that is in `pulled`.
+    pub fn pulled_sources(&self) -> Vec<Arc<Source>> {
+        let sources = self.pulled.iter().flat_map(|pulled| match pulled {
+            Pulled::Field(field) => Vec::from_iter(field.source(self.chat.setup)),
+            Pulled::Outlet(name) => self.outlets[name].parts.iter().flat_map(|part| part.sources.clone()).collect(),
+        });
+        sources.collect()
     }
 
     fn resolve_field(&mut self, field: Field, dry: bool) -> String {

@@ -92,3 +92,12 @@ fn a_templates_edit_is_literal_and_shows_as_a_section() {
     assert_eq!(sent(&assembly), ["assistant: For Tomas. {{user}}"]);
     assert_eq!(assembly.sections[0].sources, [source]);
 }
+
+#[test]
+fn a_section_names_the_entries_that_it_takes_from_an_outlet() {
+    let entry = |text: &str| json!({ "constant": true, "content": text, "position": 7, "outletName": "o" });
+    let assembly = Story::new().main("{{outlet::o}} {{outlet::o}}").lore(json!([entry("A."), entry("B.")])).ask("Hi.");
+    assert_eq!(sent(&assembly)[0], "system: A.\nB. A.\nB.");
+    let entries: Vec<_> = assembly.sections[0].sources.iter().map(|source| source.entry_id.as_deref()).collect();
+    assert_eq!(entries, [None, Some("0"), Some("1")]);
+}
