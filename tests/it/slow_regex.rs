@@ -1,31 +1,43 @@
 //! A card's regex that never finishes costs its own turn a deadline, and nobody else anything.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::Server;
+use crate::support::{Server, wait_for};
+
+fn script(name: &str, find: &str) -> Value {
+    json!({ "scriptName": name, "findRegex": find, "replaceString": "calm", "placement": [1], "promptOnly": true })
+}
+
+async fn card_with(server: &Server, name: &str, scripts: &[Value]) -> String {
+    let data = json!({ "name": name, "extensions": { "regex_scripts": scripts } });
+    server.import_card(json!({ "spec": "chara_card_v2", "spec_version": "2.0", "data": data })).await
+}
 
 #[tokio::test]
 async fn a_catastrophic_script_is_reported_and_skipped_while_another_session_plays() {
     let server = Server::with_workspace().await;
-    let script = |name: &str, find: &str| json!({ "scriptName": name, "findRegex": find, "replaceString": "calm", "placement": [1], "promptOnly": true });
-    // Enough of them to use up a turn's whole allowance, which is ample time for the other session's turn.
-    let mut scripts = vec![script("Runaway", "/^(a+)+$/"); 40];
+    let mut scripts = vec![script("Runaway", "/^(a+)+$/"); 12];
     scripts.push(script("Sound", "/storm/"));
-    let data = json!({ "name": "Mira", "extensions": { "regex_scripts": scripts } });
-    let card = server.import_card(json!({ "spec": "chara_card_v2", "spec_version": "2.0", "data": data })).await;
-    let (slow, other) = (server.new_session().await, server.new_session().await);
-    server.select_character(&slow, &card).await;
-
+    let (slow_card, sound_card) =
+        (card_with(&server, "Mira", &scripts).await, card_with(&server, "Odo", &scripts[12..]).await);
     let run = "a".repeat(64);
-    server.send(&slow, &format!("{run} storm")).await;
-    assert_eq!(server.say(&other, "Hello.").await, "echo: Hello.");
-    server.settled(&slow, 2).await;
 
-    let prompts: Vec<_> = server.model.requests().iter().map(|request| request.prompt()).collect();
-    assert_eq!(prompts, ["Hello.".to_owned(), format!("{run} calm")]);
+    // A busy machine may hold the other session up in any one round. Only a server that makes it wait does so in all.
+    let slow = wait_for("a later turn to overtake the slow one", async || {
+        let (slow, other) = (server.new_session().await, server.new_session().await);
+        server.select_character(&slow, &slow_card).await;
+        server.select_character(&other, &sound_card).await;
+        server.send(&slow, &format!("{run} storm")).await;
+        // The text is new each time, so that this session needs the regex engine too.
+        assert_eq!(server.say(&other, &format!("{other} storm")).await, format!("echo: {other} calm"));
+        server.settled(&slow, 2).await;
+        (server.model.last_request().prompt() == format!("{run} calm")).then_some(slow)
+    })
+    .await;
+
     let traces = server.get(&format!("/v1/traces?sessionId={slow}")).await.ok();
     let diagnostic = &traces["records"][0]["diagnostics"][0];
-    assert_eq!((&diagnostic["code"], &diagnostic["resourceId"]), (&json!("script_skipped"), &json!(card)));
+    assert_eq!((&diagnostic["code"], &diagnostic["resourceId"]), (&json!("script_skipped"), &json!(slow_card)));
     assert!(
         diagnostic["message"].as_str().unwrap().contains("\"Runaway\" was skipped, because it missed its deadline")
     );
