@@ -35,6 +35,7 @@ struct Snapshot {
     session_id: String,
     at: i64,
     request_no: u64,
+    turn: u32,
     attempt: u32,
     status: Status,
     error: Option<String>,
@@ -60,12 +61,13 @@ pub struct Capture {
 }
 
 impl Snapshots {
-    pub fn begin(&self, session_id: &str) -> Capture {
+    pub fn begin(&self, session_id: &str, turn: u32) -> Capture {
         let mut current = Snapshot {
             id: ids::uuid(),
             session_id: session_id.to_owned(),
             at: clock::now(),
             request_no: 0,
+            turn,
             attempt: 0,
             status: Status::Preparing,
             error: None,
@@ -181,6 +183,7 @@ impl Snapshot {
             at: clock::iso(self.at),
             source: if self.sent.is_some() { "wire" } else { "adapter-input" }.to_owned(),
             request_no: self.request_no,
+            turn: self.turn,
             attempt: self.attempt,
             status: match self.status {
                 Status::Preparing => "preparing".to_owned(),
@@ -225,7 +228,7 @@ mod tests {
     use super::*;
 
     fn send(snapshots: &Snapshots, session_id: &str, bytes: usize) {
-        let mut capture = snapshots.begin(session_id);
+        let mut capture = snapshots.begin(session_id, 1);
         capture.prepared(Outgoing { body: Some(vec![b' '; bytes].into()), ..Outgoing::default() });
         capture.sending();
         capture.answered();
@@ -265,8 +268,8 @@ mod tests {
     #[test]
     fn a_request_that_is_given_up_says_how_far_it_came() {
         let snapshots = Snapshots::default();
-        drop(snapshots.begin("s"));
-        snapshots.begin("s").sending();
+        drop(snapshots.begin("s", 1));
+        snapshots.begin("s", 1).sending();
         let choices = snapshots.get("s", None).unwrap().choices;
         assert_eq!(Vec::from_iter(choices.iter().map(|choice| &choice.status)), ["unconfirmed", "cancelled"]);
     }
@@ -274,7 +277,7 @@ mod tests {
     #[test]
     fn a_late_outcome_does_not_bring_back_a_forgotten_session() {
         let snapshots = Snapshots::default();
-        let mut capture = snapshots.begin("s");
+        let mut capture = snapshots.begin("s", 1);
         snapshots.forget("s");
         capture.failed(None, "late");
         assert_eq!(snapshots.get("s", None), None);

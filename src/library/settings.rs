@@ -20,6 +20,10 @@ pub fn ui(db: &Db) -> Result<UiSettings> {
     Ok(db.setting(UI)?.unwrap_or(DEFAULT_UI))
 }
 
+pub fn ui_is_default(db: &Db) -> Result<bool> {
+    Ok(db.setting::<UiSettings>(UI)?.is_none())
+}
+
 pub fn set_ui(db: &Db, request: SetUiSettingsRequest) -> Result<UiSettings> {
     if request.locale() == UiLocale::Unspecified {
         return Err(Code::InvalidRequest.error("locale must be zh-CN or en"));

@@ -165,8 +165,16 @@ impl View<'_> {
                 reply.display_text = Some(std::mem::take(&mut text));
             }
         }
-        let (node_id, variant_id) = (step.node.id.clone(), step.variant.id.clone());
-        Ok(StoryTurn { index: index as u32, node_id, variant_id, messages, alternatives, display_override })
+        Ok(StoryTurn {
+            index: index as u32,
+            node_id: step.node.id.clone(),
+            variant_id: step.variant.id.clone(),
+            messages,
+            alternatives,
+            display_override,
+            session_id: step.variant.session_id.clone(),
+            last_seq: step.variant.end_event_id.cast_signed(),
+        })
     }
 }
 

@@ -7,7 +7,7 @@ use crate::library::settings;
 use crate::store::Db;
 
 pub fn ui(db: &Db, _: GetUiSettingsRequest) -> Result<GetUiSettingsResponse> {
-    Ok(GetUiSettingsResponse { settings: Some(settings::ui(db)?) })
+    Ok(GetUiSettingsResponse { settings: Some(settings::ui(db)?), is_default: settings::ui_is_default(db)? })
 }
 
 pub fn set_ui(db: &Db, request: SetUiSettingsRequest) -> Result<SetUiSettingsResponse> {
