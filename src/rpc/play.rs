@@ -251,6 +251,10 @@ impl Play for Rpc {
         self.run(request, |app, request| chat::history_page(&app.turns, &request)).await
     }
 
+    async fn display_reply(&self, request: Request<DisplayReplyRequest>) -> Reply<DisplayReplyResponse> {
+        self.run(request, |app, request| chat::display_reply(&app.turns, &request)).await
+    }
+
     async fn update_message(&self, request: Request<UpdateMessageRequest>) -> Reply<UpdateMessageResponse> {
         self.run(request, |app, request| chat::update_message(&app.turns, request)).await
     }

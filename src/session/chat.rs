@@ -78,6 +78,11 @@ pub async fn preview(turns: &Arc<Turns>, request: PreviewTurnRequest) -> Result<
     blocking::run(move || Ok(audit::views::preview(&inputs.subject, assembly, call.as_ref()))).await
 }
 
+pub fn display_reply(turns: &Turns, request: &DisplayReplyRequest) -> Result<DisplayReplyResponse> {
+    let display = turns.store.read(|db| turns.preparer.display(db, &find(db, &request.session_id)?))?;
+    Ok(DisplayReplyResponse { text: display.reply(&request.text) })
+}
+
 pub fn variables(db: &Db, request: GetVariablesRequest) -> Result<GetVariablesResponse> {
     Ok(GetVariablesResponse { variables: state::load(db, &find(db, &request.session_id)?)?.variables })
 }

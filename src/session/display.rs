@@ -33,6 +33,14 @@ impl Display<'_> {
         messages
     }
 
+    /// A text as the model gave it, shown as the newest message.
+    pub fn reply(&self, text: &str) -> String {
+        self.inputs.with_chat(self.memo, |chat| {
+            let stored = prompt::stored_reply(chat, text).text;
+            prompt::display_texts(chat, [(Role::Assistant, stored.as_str(), 0)]).concat()
+        })
+    }
+
     /// `depth` is the number of messages after it.
     pub fn greeting(&self, depth: usize) -> Option<String> {
         self.inputs.with_chat(self.memo, |chat| {

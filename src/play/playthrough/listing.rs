@@ -1,10 +1,12 @@
 //! The catalog's rows: finding, renaming and archiving them. No timeline is read.
 
-use tavernd::api::{ListPlaythroughsRequest, ListPlaythroughsResponse, PlaythroughInfo, UpdatePlaythroughRequest};
+use tavernd::api::{
+    CharacterSummary, ListPlaythroughsRequest, ListPlaythroughsResponse, PlaythroughInfo, UpdatePlaythroughRequest,
+};
 
 use super::open;
 use crate::error::{Code, Result};
-use crate::library::{self, Kind};
+use crate::library::Kind;
 use crate::play::document::Playthrough;
 use crate::play::workspace::Workspace;
 use crate::store::Db;
@@ -51,11 +53,12 @@ pub fn update(workspace: &Workspace, request: UpdatePlaythroughRequest) -> Resul
 
 pub fn info(db: &Db, row: &Playthrough) -> Result<PlaythroughInfo> {
     let character_id = row.character_id();
-    let card = library::stamp(db, Kind::Character, &character_id)?;
+    let card = db.summary::<CharacterSummary>(Kind::Character, &character_id)?;
     Ok(PlaythroughInfo {
         id: row.id.clone(),
         title: row.title.clone().unwrap_or_else(|| row.id.clone()),
         character_id,
+        character_has_picture: card.as_ref().is_some_and(|card| card.has_picture),
         character_name: card.map(|card| card.name).or_else(|| row.character_name()).unwrap_or_default(),
         last_opened_at: row.last_opened_at.clone(),
         archived_at: row.archived_at(),
