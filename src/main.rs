@@ -5,6 +5,7 @@ mod audit;
 mod blocking;
 mod cli;
 mod clock;
+mod console;
 mod error;
 mod formats;
 mod ids;

@@ -7,25 +7,21 @@ use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::{ACCEPT, CACHE_CONTROL, REFERRER_POLICY, X_FRAME_OPTIONS};
 use axum::http::{Method, StatusCode};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use gateway::{Envelope, Fault};
 use percent_encoding::percent_decode_str;
 use tower::ServiceExt;
 use tower_http::services::{ServeDir, ServeFile};
 
+use crate::console;
 use crate::error::Code;
 
 pub fn router(frontend: Option<PathBuf>) -> Router {
     match frontend {
-        Some(directory) => Router::new().fallback(frontend_file).with_state(directory),
-        None => built_in().fallback(async || not_found()),
+        Some(directory) => Router::new().fallback(frontend_file).with_state(directory).merge(console::router()),
+        None => console::router().route("/", get(console::page)).fallback(async || not_found()),
     }
-}
-
-/// The pages that come with the binary.
-fn built_in() -> Router {
-    Router::new().route("/", get(Redirect::temporary("/openapi.json")))
 }
 
 /// Whether a browser is going to show the answer as a page.

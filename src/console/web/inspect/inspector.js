@@ -1,0 +1,83 @@
+// What a request was made of: its tokens, its messages, its lore and its bytes.
+
+/** @import { RecordRow } from '../types.js' */
+/** @import { Account, Target } from './account.js' */
+/** @import { Child } from '../ui/dom.js' */
+import { t } from '../i18n.js'
+import { button, field, notice, select } from '../ui/controls.js'
+import { fill, h, refresher } from '../ui/dom.js'
+import { accountOfAttempt, accountOfDraft, attemptsOf } from './account.js'
+import { loreView } from './lore.js'
+import { messagesView } from './messages.js'
+import { rawView } from './raw.js'
+import { sourceNamer } from './sources.js'
+import { tokenBar } from './tokens.js'
+
+/** It stays the same from one request to the next, so that they can be compared. */
+let openTab = 0
+
+/** @param {string} sessionId @param {string} text */
+export async function draftInspector(sessionId, text) {
+  return accountView(await accountOfDraft(sessionId, text))
+}
+
+/** @param {Target} target */
+export async function replyInspector(target) {
+  const attempts = await attemptsOf(target)
+  let shown = attempts.at(-1)
+  if (!shown) {
+    return notice(
+      'neutral',
+      t('There is no record of this reply. It was imported or forked, or its record has made way for newer ones.'),
+    )
+  }
+  const view = h('div.stack')
+  const refresh = refresher(view, async () => shown && accountView(await accountOfAttempt(target, shown)))
+  const choices = attempts.map((row, index) => ({ id: row.id, name: attemptName(row, index) }))
+  const picker = select(choices, shown.id, (id) => {
+    shown = attempts.find((row) => row.id === id)
+    return refresh()
+  })
+  await refresh()
+  return [attempts.length > 1 && field(t('Attempt'), picker), view]
+}
+
+/** @param {RecordRow} row @param {number} index */
+function attemptName({ recordedAt, delivery }, index) {
+  return [index + 1, new Date(recordedAt).toLocaleTimeString(), delivery?.model].filter(Boolean).join(' · ')
+}
+
+/** @param {Account} account */
+async function accountView(account) {
+  const { assembly, raw, failure, caveat } = account
+  const notices = [failure && notice('bad', failure), caveat && notice('neutral', caveat)]
+  if (!assembly) return [...notices, raw && rawView(raw)]
+  const nameOf = await sourceNamer(assembly)
+  return [
+    ...notices,
+    tokenBar(assembly),
+    ...assembly.diagnostics.map(({ message }) => notice('warn', message)),
+    tabs([
+      [t('Messages'), () => messagesView(assembly, account, nameOf)],
+      [t('Lore'), () => loreView(assembly.worldBooks)],
+      [
+        t('Raw request'),
+        () => (raw ? rawView(raw) : h('p.empty', {}, t('The bytes of this request are not at hand.'))),
+      ],
+    ]),
+  ]
+}
+
+/** @param {[string, () => Child][]} pages */
+function tabs(pages) {
+  const body = h('div.stack')
+  const buttons = pages.map(([label], index) => button(label, () => show(index), { look: 'quiet' }))
+  /** @param {number} index */
+  function show(index) {
+    openTab = index
+    for (const [place, tab] of buttons.entries()) tab.ariaPressed = String(place === index)
+    fill(body, pages[index]?.[1]())
+  }
+  show(openTab)
+  return h('div.stack', {}, h('div.tabs', {}, buttons), body)
+}

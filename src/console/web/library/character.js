@@ -1,0 +1,73 @@
+// One card: what it says, its chats, and the way into a new one.
+
+/** @import { Character } from '../types.js' */
+import { native, path, v1 } from '../api.js'
+import { announce } from '../changes.js'
+import { t } from '../i18n.js'
+import { lastPersona, startChat } from '../play/start.js'
+import { chatLink } from '../sidebar.js'
+import { avatar } from '../ui/avatar.js'
+import { badge, button, download, field, fold, iconButton, select } from '../ui/controls.js'
+import { confirmDelete } from '../ui/dialogs.js'
+import { h } from '../ui/dom.js'
+import { inBatches, page, section } from '../ui/layout.js'
+import { prose } from '../ui/prose.js'
+import { diagnostics } from './import.js'
+
+/** @param {AbortSignal} _signal @param {string} id */
+export async function characterPage(_signal, id) {
+  const [found, listed, { playthroughs }, start] = await Promise.all([
+    v1.get(path`/characters/${id}`),
+    v1.get('/characters'),
+    native.get(path`/playthroughs?characterId=${id}`),
+    startForm(id),
+  ])
+  /** @type {Character} */
+  const { name, data, compatibility } = found.character
+  const summary = listed.characters.find((/** @type {{id: string}} */ card) => card.id === id)
+
+  async function remove() {
+    await v1.delete(path`/characters/${id}`)
+    announce('playthroughs')
+    location.hash = '#/'
+  }
+  const consequence = t('Its chats stay, and get it back if you import it again.')
+  const actions = [
+    download(t('Export'), v1.url(path`/characters/${id}/png`)),
+    iconButton('trash', t('Delete'), () => confirmDelete(name, consequence, remove)),
+  ]
+  const tags = data.tags.map((tag) => badge(tag))
+  const about = h(
+    'div.stack',
+    {},
+    h('div.row', {}, data.creator && h('small', {}, t('By {name}', { name: data.creator })), tags),
+    start,
+    data.creatorNotes && (await prose(data.creatorNotes)),
+    data.description && fold(t('Description'), () => h('p.verbatim', {}, data.description)),
+    diagnostics(compatibility.warnings, compatibility.unsupportedFeatures),
+  )
+  return page(
+    name,
+    actions,
+    h('div.profile', {}, avatar(summary ?? { id, name }), about),
+    playthroughs.length > 0 && section(t('Chats'), h('div', {}, inBatches(playthroughs, chatLink))),
+  )
+}
+
+/** @param {string} characterId */
+async function startForm(characterId) {
+  const [{ users }, { presets, selectedId }] = await Promise.all([v1.get('/users'), v1.get('/presets')])
+  const none = { id: '', name: t('None') }
+  const persona = select([none, ...users], lastPersona())
+  // Leaving the preset out means the default one, so there is no "none" while there is a default.
+  const preset = select(selectedId ? presets : [none, ...presets], selectedId)
+  const start = () =>
+    startChat({ characterId, userId: persona.value || undefined, presetId: preset.value || undefined })
+  return h(
+    'div.fields.start',
+    {},
+    field(t('Play as'), persona),
+    field(t('Preset'), preset),
+    button(t('New chat'), start, { look: 'primary', icon: 'plus' }),
+  )
+}

@@ -1,0 +1,80 @@
+// Starts the console, and shows the page that the address names.
+
+import { ApiError, native } from './api.js'
+import { onChange } from './changes.js'
+import { t } from './i18n.js'
+import { characterPage } from './library/character.js'
+import { charactersPage } from './library/characters.js'
+import { acceptDrops } from './library/import.js'
+import { libraryPage } from './library/page.js'
+import { presetPage } from './library/preset.js'
+import { playPage } from './play/page.js'
+import { settingsPage } from './settings/page.js'
+import { loadPreferences } from './settings/preferences.js'
+import { sidebar } from './sidebar.js'
+import { coalesced } from './tasks.js'
+import { templatesPage } from './templates/page.js'
+import { button, notice } from './ui/controls.js'
+import { messageOf, toast } from './ui/dialogs.js'
+import { fill, h } from './ui/dom.js'
+import { page } from './ui/layout.js'
+import { welcomePage } from './welcome.js'
+
+/** `#/name/id`. The signal ends when the page is left. @type {Map<string, (signal: AbortSignal, id: string) => Promise<HTMLElement>>} */
+const PAGES = new Map([
+  ['welcome', welcomePage],
+  ['character', characterPage],
+  ['play', playPage],
+  ['library', libraryPage],
+  ['preset', presetPage],
+  ['templates', templatesPage],
+  ['settings', settingsPage],
+])
+
+const main = h('main', { tabIndex: -1 })
+let visit = new AbortController()
+let shell = new AbortController()
+
+async function showPage() {
+  visit.abort()
+  visit = new AbortController()
+  const { signal } = visit
+  const [, name = '', id = ''] = location.hash.split('/')
+  const content = await (PAGES.get(name) ?? charactersPage)(signal, decodeURIComponent(id)).catch(failedPage)
+  if (signal.aborted) return
+  fill(main, content)
+  document.title = `${content.querySelector('h1')?.textContent} · tavernd`
+  if (!main.contains(document.activeElement)) {
+    const start = !matchMedia('(pointer: coarse)').matches && content.querySelector('[autofocus]')
+    ;(start instanceof HTMLElement ? start : main).focus()
+  }
+}
+
+/** @param {unknown} error */
+function failedPage(error) {
+  if (!(error instanceof ApiError)) reportError(error)
+  return page(t('This page cannot be shown'), button(t('Try again'), showPage), notice('bad', messageOf(error)))
+}
+
+const showAll = coalesced(async () => {
+  await loadPreferences()
+  shell.abort()
+  shell = new AbortController()
+  fill(document.body, sidebar(shell.signal), main)
+  await showPage()
+})
+
+async function isFirstRun() {
+  const [{ connections }, cards] = await Promise.all([native.get('/connections'), native.get('/characters?limit=1')])
+  return !connections.length || !cards.total
+}
+
+addEventListener('unhandledrejection', (event) => {
+  if (event.reason instanceof ApiError) event.preventDefault()
+  toast(messageOf(event.reason), 'bad')
+})
+if (!location.hash && (await isFirstRun())) history.replaceState(null, '', '#/welcome')
+addEventListener('hashchange', showPage)
+onChange('preferences', showAll)
+acceptDrops()
+await showAll()

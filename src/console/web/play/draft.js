@@ -1,0 +1,45 @@
+// The reply that is being written.
+
+/** @import { Feed } from './feed.js' */
+import { native, path } from '../api.js'
+import { t } from '../i18n.js'
+import { coalesced, pause } from '../tasks.js'
+import { notice } from '../ui/controls.js'
+import { fill, h } from '../ui/dom.js'
+import { prose } from '../ui/prose.js'
+import { frame, reasoningFold, splitThought } from './message.js'
+
+/** The least time between two renderings, each of which is work for the server. */
+const FRAME_MS = 50
+
+/** @param {Feed} feed @param {string} sessionId @param {AbortSignal} signal */
+export function draftView(feed, sessionId, signal) {
+  const reasoning = h('p.verbatim')
+  const folded = reasoningFold(reasoning)
+  const dots = h('div.typing', { role: 'status', ariaLabel: t('Writing…') }, h('i'), h('i'), h('i'))
+  const content = h('div', {}, dots)
+  const element = frame(feed, { origin: 'assistant' }, content)
+  element.ariaBusy = 'true'
+
+  const draw = coalesced(async () => {
+    const { draft } = feed
+    const { thought, text } = splitThought(await displayed(sessionId, draft.text))
+    const body = text && (await prose(text))
+    if (signal.aborted) return
+    reasoning.textContent = draft.reasoning || thought
+    const retry = draft.retrying && notice('warn', t('Trying again: {cause}', { cause: draft.retrying.message }))
+    element.classList.toggle('continues', draft.continues)
+    fill(content, reasoning.textContent && folded, body, retry, dots)
+    await pause(FRAME_MS)
+  })
+  feed.addEventListener('draft', draw, { signal })
+  draw()
+  return element
+}
+
+/** Display scripts often hide a part of the reply, which should not show while it streams either. @param {string} sessionId @param {string} text */
+async function displayed(sessionId, text) {
+  if (!text) return text
+  const answer = await native.post(path`/sessions/${sessionId}/display`, { text }).catch(() => ({ text }))
+  return answer.text
+}

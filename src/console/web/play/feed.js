@@ -1,0 +1,122 @@
+// One playthrough, kept current.
+//
+// The page holds no state that the server lacks: an action only asks, and what is shown is what is read back. That is
+// why two tabs agree, and why a reload loses nothing.
+
+/** @import { Failure, Story, StoryUpdate } from '../types.js' */
+import { ApiError, native, path, v1, watch } from '../api.js'
+import { coalesced } from '../tasks.js'
+
+/** In turns. */
+const PAGE = 25
+const PAGE_LIMIT = 500
+
+/** The reply as far as it has come. */
+class Draft {
+  text = ''
+  reasoning = ''
+  continues = false
+  ended = false
+  /** Why the last attempt failed, while the next one is awaited. @type {Failure | undefined} */
+  retrying
+}
+
+/** Dispatches `story` and `draft` when those change. */
+export class Feed extends EventTarget {
+  draft = new Draft()
+  /** The name of the persona, if there is one. @type {string | undefined} */
+  player
+  /** Why what is shown may be out of date. @type {string | undefined} */
+  problem
+  #span = PAGE
+  #liveSessionId = ''
+
+  /** @param {string} id @param {AbortSignal} signal */
+  static async open(id, signal) {
+    const route = path`/playthroughs/${id}`
+    const feed = new Feed(route, await native.get(`${route}?limit=${PAGE}`))
+    feed.player = await playerOf(feed.story)
+    watch(native.url(`${route}/events`), signal, (update) => feed.#take(update), feed.refresh)
+    return feed
+  }
+
+  /** @param {string} route @param {Story} story */
+  constructor(route, story) {
+    super()
+    this.route = route
+    this.story = story
+  }
+
+  refresh = coalesced(async () => {
+    try {
+      const story = await this.#read()
+      this.player = await playerOf(story)
+      this.story = story
+      this.problem = undefined
+      // A finished draft stays up until now, so that the reply does not blink as it enters the story.
+      if (this.draft.ended) this.draft = new Draft()
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error
+      this.problem = error.message
+    }
+    this.dispatchEvent(new Event('story'))
+  })
+
+  showEarlier() {
+    this.#span += 2 * PAGE
+    return this.refresh()
+  }
+
+  /** Resolves once the message is stored. @param {string} text @param {string} idempotencyKey */
+  async send(text, idempotencyKey) {
+    await native.post(`${this.route}/send`, { text, idempotencyKey })
+    this.#span = PAGE
+    this.refresh()
+  }
+
+  /** @param {'swipe' | 'continue' | 'retry' | 'choose' | 'roll-back'} action */
+  async act(action, body = {}) {
+    await native.post(`${this.route}/${action}`, body)
+    await this.refresh()
+  }
+
+  async stop() {
+    await native.post(path`/sessions/${(this.story.unfinished ?? this.story).sessionId}/cancel`, {})
+  }
+
+  async #read() {
+    /** @type {Story} */
+    const story = await native.get(`${this.route}?limit=${Math.min(this.#span, PAGE_LIMIT)}`)
+    while (story.turns.length < this.#span && story.turns[0]?.index) {
+      const limit = Math.min(this.#span - story.turns.length, PAGE_LIMIT)
+      const { turns } = await native.get(`${this.route}?before=${story.turns[0].index}&limit=${limit}`)
+      if (!turns.length) break
+      story.turns.unshift(...turns)
+    }
+    return story
+  }
+
+  /** @param {StoryUpdate} update */
+  #take({ changed, event = {} }) {
+    if (changed) {
+      if (changed.sessionId !== this.#liveSessionId) this.draft = new Draft()
+      this.#liveSessionId = changed.sessionId
+      this.refresh()
+      return
+    }
+    const { turnStarted, attemptFailed, turnEnded, text = '', reasoning = '' } = event
+    if (turnStarted) this.draft = Object.assign(new Draft(), { continues: turnStarted.trigger === 'continue' })
+    const { draft } = this
+    if (attemptFailed) Object.assign(draft, { text: '', reasoning: '', retrying: attemptFailed.failure })
+    if (text || reasoning || turnEnded) draft.retrying = undefined
+    draft.text += text
+    draft.reasoning += reasoning
+    draft.ended ||= Boolean(turnEnded)
+    this.dispatchEvent(new Event('draft'))
+  }
+}
+
+/** @param {Story} story @returns {Promise<string | undefined>} */
+async function playerOf({ sessionId }) {
+  return (await v1.get(path`/user-selection?sessionId=${sessionId}`)).user?.name
+}

@@ -1,0 +1,56 @@
+// How one message looks.
+
+/** @import { Message } from '../types.js' */
+/** @import { Child } from '../ui/dom.js' */
+/** @import { Feed } from './feed.js' */
+import { t } from '../i18n.js'
+import { avatar, avatarOf } from '../ui/avatar.js'
+import { badge, fold } from '../ui/controls.js'
+import { h } from '../ui/dom.js'
+import { prose } from '../ui/prose.js'
+
+/** @typedef {Omit<Message, 'seq' | 'role'>} Shown */
+
+/** @param {Feed} feed @param {Shown} message @param {Child} [actions] */
+export async function messageView(feed, message, actions) {
+  const { thought, text } = splitThought(message.displayText ?? message.text)
+  const reasoning = message.reasoning || thought
+  return frame(feed, message, [
+    reasoning && reasoningFold(h('p.verbatim', {}, reasoning)),
+    await prose(text),
+    actions && h('div.actions', {}, actions),
+  ])
+}
+
+/** The speaker and the marks, around a message's content. @param {Feed} feed @param {Omit<Shown, 'text'>} message @param {Child} content */
+export function frame({ story, player }, { origin, speaker, hidden, edited, interrupted }, content) {
+  const names = {
+    assistant: story.playthrough.characterName,
+    user: player ?? t('You'),
+    system: t('Narrator'),
+    context: t('Context'),
+  }
+  const name = speaker ?? names[origin]
+  const marks = [hidden && t('hidden from the model'), edited && t('edited'), interrupted && t('stopped')]
+  const badges = marks.map((mark) => mark && badge(mark))
+  return h(
+    `article.message.${origin}${hidden ? '.withheld' : ''}`,
+    { ariaLabel: name },
+    origin === 'assistant' ? avatarOf(story.playthrough) : avatar({ id: '', name }),
+    h('header', {}, h('strong', {}, name), badges),
+    h('div.content', {}, content),
+  )
+}
+
+/** @param {HTMLElement} text */
+export function reasoningFold(text) {
+  const element = fold(t('Reasoning'), () => text)
+  element.classList.add('reasoning')
+  return element
+}
+
+/** Many local models open the reply itself with their reasoning. @param {string} reply */
+export function splitThought(reply) {
+  const [opening = '', , thought = ''] = reply.match(/^\s*<(think|thinking)>(.*?)(?:<\/\1>|$)/s) ?? []
+  return { thought: thought.trim(), text: reply.slice(opening.length) }
+}

@@ -1,0 +1,83 @@
+// A chat: its story, the composer, and a panel for its setup or the inspector.
+
+/** @import { Target } from '../inspect/account.js' */
+/** @import { Child } from '../ui/dom.js' */
+import { path } from '../api.js'
+import { announce, onChange } from '../changes.js'
+import { t } from '../i18n.js'
+import { draftInspector, replyInspector } from '../inspect/inspector.js'
+import { button, iconButton, notice } from '../ui/controls.js'
+import { messageOf } from '../ui/dialogs.js'
+import { fill, h, refresher } from '../ui/dom.js'
+import { menuButton } from '../ui/layout.js'
+import { composer } from './composer.js'
+import { Feed } from './feed.js'
+import { setupView } from './setup.js'
+import { transcript } from './transcript.js'
+
+/** @param {AbortSignal} signal @param {string} id */
+export async function playPage(signal, id) {
+  const feed = await Feed.open(id, signal)
+  const panel = sidePanel(signal)
+  const inspect = (/** @type {Target} */ target) => panel.open(t('What the model saw'), () => replyInspector(target))
+  const story = await transcript({ feed, inspect }, signal)
+  const input = composer(feed, story.scrollToEnd, signal)
+  const inspectDraft = () =>
+    panel.open(t('What the model will see'), () => draftInspector(feed.story.sessionId, input.text()))
+
+  const header = h(
+    'header.play-head',
+    {},
+    menuButton(),
+    heading(feed, signal),
+    button(t('Inspect'), inspectDraft, { look: 'quiet', icon: 'inspect' }),
+    button(t('Setup'), () => panel.open(t('Setup'), () => setupView(feed)), { look: 'quiet', icon: 'sliders' }),
+  )
+  return h('div.play', {}, h('div.stage', {}, header, story.element, input.element), panel.element)
+}
+
+/** @param {Feed} feed @param {AbortSignal} signal */
+function heading(feed, signal) {
+  let shown = feed.story.playthrough
+  const title = h('small', {}, shown.title)
+  const update = () => {
+    const { playthrough } = feed.story
+    if (JSON.stringify(playthrough) !== JSON.stringify(shown)) announce('playthroughs')
+    shown = playthrough
+    title.textContent = shown.title
+  }
+  feed.addEventListener('story', update, { signal })
+  const card = h('a', { href: path`#/character/${shown.characterId}` }, shown.characterName)
+  return h('div.grow', {}, h('h1', {}, card), title)
+}
+
+/** @param {AbortSignal} signal */
+function sidePanel(signal) {
+  /** @type {() => Promise<Child>} */
+  let render
+  /** @type {Element | null} */
+  let opener = null
+  const title = h('h2.grow')
+  const body = h('div.panel-body')
+  const refresh = refresher(body, () => render().catch((error) => notice('bad', messageOf(error))))
+  const buttons = [iconButton('refresh', t('Refresh'), refresh), iconButton('close', t('Close'), close)]
+  const element = h('aside.panel', { hidden: true, tabIndex: -1 }, h('header', {}, title, buttons), body)
+  element.onkeydown = (event) => void (event.key === 'Escape' && close())
+  onChange('library', () => element.hidden || refresh(), signal)
+
+  function close() {
+    element.hidden = true
+    if (opener instanceof HTMLElement) opener.focus()
+  }
+
+  /** @param {string} label @param {() => Promise<Child>} content */
+  function open(label, content) {
+    opener = document.activeElement
+    render = content
+    title.textContent = label
+    fill(body, h('p.empty', {}, t('Reading…')))
+    Object.assign(element, { hidden: false, ariaLabel: label }).focus()
+    return refresh()
+  }
+  return { element, open }
+}

@@ -1,0 +1,151 @@
+// The story on the page. A part is built again only when what it shows has changed.
+
+/** @import { Turn, UnfinishedTurn } from '../types.js' */
+/** @import { Chat } from './actions.js' */
+import { native } from '../api.js'
+import { t } from '../i18n.js'
+import { coalesced } from '../tasks.js'
+import { button, notice } from '../ui/controls.js'
+import { fill, h } from '../ui/dom.js'
+import { messageActions, stepper, turnActions } from './actions.js'
+import { draftView } from './draft.js'
+import { messageView } from './message.js'
+
+/** Within this many pixels of the end, the view follows new text. */
+const NEAR_END = 60
+
+/** What a part depends on, and how it is built. The signal ends when it leaves the page. @typedef {[unknown, (signal: AbortSignal) => HTMLElement | Promise<HTMLElement>]} Part */
+
+/** @param {Chat} chat @param {AbortSignal} signal */
+export async function transcript(chat, signal) {
+  const { feed } = chat
+  const column = h('div.transcript', { role: 'log', ariaLabel: t('Messages') })
+  const element = h('div.scroller', { tabIndex: 0 }, column)
+  const scroll = followEnd(element, column)
+  /** @type {Map<string, {node: HTMLElement, life: AbortController}>} */
+  let built = new Map()
+  let firstIndex = 0
+
+  const draw = coalesced(async () => {
+    const index = feed.story.turns[0]?.index ?? 0
+    const next = await Promise.all(
+      parts(chat).map(async ([state, build]) => {
+        const [key, life] = [JSON.stringify([feed.player, state]), new AbortController()]
+        return /** @type {const} */ ([key, built.get(key) ?? { node: await build(life.signal), life }])
+      }),
+    )
+    const previous = built
+    built = new Map(next)
+    for (const [key, { life }] of previous) if (!built.has(key)) life.abort()
+    const fromEnd = element.scrollHeight - element.scrollTop
+    const nodes = next.map(([, { node }]) => node)
+    fill(column, nodes)
+    if (index < firstIndex) element.scrollTop = element.scrollHeight - fromEnd
+    firstIndex = index
+  })
+  feed.addEventListener('story', draw, { signal })
+  await draw()
+  return { element, scrollToEnd: scroll }
+}
+
+/** Keeps the end in view until the reader scrolls up. Gives the function that goes back there. @param {HTMLElement} view @param {HTMLElement} content */
+function followEnd(view, content) {
+  let follows = true
+  let lastTop = 0
+  const toEnd = () => {
+    follows = true
+    view.scrollTop = view.scrollHeight
+  }
+  view.onscroll = () => {
+    if (view.scrollHeight - view.scrollTop - view.clientHeight < NEAR_END) follows = true
+    else if (view.scrollTop < lastTop) follows = false
+    lastTop = view.scrollTop
+  }
+  const sizes = new ResizeObserver(() => follows && toEnd())
+  sizes.observe(view)
+  sizes.observe(content)
+  return toEnd
+}
+
+/** @param {Chat} chat @returns {Part[]} */
+function parts(chat) {
+  const { feed } = chat
+  const { turns, unfinished, rolledBack, greeting, greetings, greetingIndex } = feed.story
+  // A running swipe stands in for its turn and all that follows. After a failed one, those are still the story.
+  const swiped = unfinished?.running ? turns.findIndex(({ nodeId }) => nodeId === unfinished.swipedNodeId) : -1
+  const undone = rolledBack.at(-1)
+
+  /** @type {Part[]} */
+  const parts = []
+  if (turns[0]?.index) {
+    parts.push(['earlier', () => button(t('Show earlier messages'), () => feed.showEarlier())])
+  } else if (greeting || greetings.length > 1) {
+    parts.push([{ greeting, greetingIndex, count: greetings.length }, () => greetingView(chat)])
+  }
+  for (const turn of swiped < 0 ? turns : turns.slice(0, swiped)) {
+    const isLast = turn === turns.at(-1)
+    parts.push([{ turn, isLast }, () => turnView(chat, turn, isLast)])
+  }
+  if (unfinished) parts.push(...unfinishedParts(chat, unfinished))
+  else if (undone)
+    parts.push([
+      undone,
+      () => button(t('Undo the roll-back'), () => feed.act('choose', { variantId: undone.variantId })),
+    ])
+  return parts
+}
+
+/** @param {Chat} chat */
+function greetingView({ feed }) {
+  const { greeting = '', greetings, greetingIndex } = feed.story
+  const choose = (/** @type {number} */ index) =>
+    native.put(`${feed.route}/greeting`, { greetingIndex: index }).then(feed.refresh)
+  const choices = stepper(greetingIndex, greetings.length, choose, [t('Previous greeting'), t('Next greeting')])
+  return messageView(feed, { origin: 'assistant', text: greeting }, choices)
+}
+
+/** @param {Chat} chat @param {Turn} turn @param {boolean} isLast */
+async function turnView(chat, turn, isLast) {
+  const messages = turn.messages.map((message) => {
+    const endsTurn = message === turn.messages.at(-1)
+    const actions = endsTurn ? turnActions(chat, turn, message, isLast) : messageActions(chat.feed, turn, message)
+    return messageView(chat.feed, message, actions)
+  })
+  return h(isLast ? 'div.turn.last' : 'div.turn', {}, await Promise.all(messages))
+}
+
+/** @param {Chat} chat @param {UnfinishedTurn} unfinished @returns {Part[]} */
+function unfinishedParts(chat, unfinished) {
+  const { feed } = chat
+  const { sessionId, running, swipedNodeId, messages, waiting } = unfinished
+  /** @type {Part[]} */
+  const parts = (running || !swipedNodeId ? messages : []).map((message) => [
+    { message, running },
+    () => messageView(feed, message, !running && messageActions(feed, undefined, message)),
+  ])
+  if (!running) parts.push([unfinished, () => failureView(chat, unfinished)])
+  else if (messages.at(-1)?.origin !== 'assistant') {
+    parts.push([{ sessionId, seq: messages.at(-1)?.seq }, (signal) => draftView(feed, sessionId, signal)])
+  }
+  for (const [place, text] of waiting.entries()) {
+    parts.push([{ place, text }, () => notice('neutral', t('Waiting its turn: {text}', { text }))])
+  }
+  return parts
+}
+
+/** @param {Chat} chat @param {UnfinishedTurn} unfinished */
+function failureView({ feed, inspect }, { sessionId, messages, end }) {
+  const from = messages.at(-1)?.seq ?? feed.story.turns.at(-1)?.lastSeq ?? 0
+  const failure = end?.failure
+  return notice(
+    failure ? 'bad' : 'neutral',
+    h('strong', {}, failure ? t('The reply failed') : t('Stopped before there was a reply')),
+    failure && h('p', {}, failure.message, ' ', h('code', {}, failure.code)),
+    h(
+      'div.row',
+      {},
+      button(t('Try again'), () => feed.act('retry'), { icon: 'refresh' }),
+      failure && button(t('Inspect the request'), () => inspect({ sessionId, from, to: Infinity }), { look: 'quiet' }),
+    ),
+  )
+}

@@ -1,0 +1,51 @@
+/** @import { Connection } from '../types.js' */
+import { native, path } from '../api.js'
+import { t } from '../i18n.js'
+import { badge, button, iconButton } from '../ui/controls.js'
+import { confirmDelete, dialog } from '../ui/dialogs.js'
+import { fill, h, refresher } from '../ui/dom.js'
+import { list, listRow, page, section } from '../ui/layout.js'
+import { connectionForm, connectionName, testConnection } from './connection.js'
+import { preferenceFields } from './preferences.js'
+
+export async function settingsPage() {
+  const rows = h('div')
+  const outcome = h('div')
+  const refresh = refresher(rows, async () => {
+    const { connections } = await native.get('/connections')
+    return list(connections.map(row), t('No model is connected yet.'))
+  })
+
+  /** @param {Connection} [connection] */
+  async function edit(connection) {
+    await dialog(t('Connect a model'), await connectionForm(connection))
+    await refresh()
+  }
+
+  /** @param {Connection} connection */
+  function row(connection) {
+    const { id, effective, isDefault, readOnly } = connection
+    const name = connectionName(connection)
+    const makeDefault = () => native.put('/default-connection', { connectionId: id }).then(refresh)
+    const remove = () => native.delete(path`/connections/${id}`).then(refresh)
+    return listRow(
+      [name, isDefault && badge(t('Default'), 'good'), readOnly && badge(t('From the command line'))],
+      effective.url,
+      !isDefault && button(t('Make default'), makeDefault),
+      button(t('Test'), async () => fill(outcome, await testConnection(connection))),
+      !readOnly && [
+        iconButton('edit', t('Edit'), () => edit(connection)),
+        iconButton('trash', t('Delete'), () => confirmDelete(name, t('Its chats go back to the default.'), remove)),
+      ],
+    )
+  }
+
+  await refresh()
+  const add = button(t('Connect a model'), () => edit(), { icon: 'plus' })
+  return page(
+    t('Settings'),
+    [],
+    section(t('Models'), rows, outcome, h('div.row', {}, add)),
+    section(t('Appearance'), preferenceFields()),
+  )
+}

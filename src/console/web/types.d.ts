@@ -1,0 +1,263 @@
+// The members of the API's JSON that the console reads. The protos say what each one means.
+
+export interface Named {
+  id: string
+  name: string
+}
+
+export interface CharacterSummary extends Named {
+  tags: string[]
+  hasPicture: boolean
+}
+
+export interface Character extends Named {
+  data: { description: string; creatorNotes: string; creator: string; tags: string[] }
+  compatibility: { warnings: FileDiagnostic[]; unsupportedFeatures: FileDiagnostic[] }
+}
+
+export interface FileDiagnostic {
+  path: string
+  message: string
+}
+
+export interface ImportedFile {
+  character?: CharacterSummary
+  preset?: Named
+  worldBook?: Named
+  warnings: FileDiagnostic[]
+  unsupportedFeatures: FileDiagnostic[]
+}
+
+export interface PresetSummary extends Named {
+  promptCount: number
+  enabledPromptCount: number
+}
+
+export interface Preset extends Named {
+  prompts: PresetPrompt[]
+  diagnostics?: FileDiagnostic[]
+}
+
+export interface PresetPrompt {
+  identifier: string
+  name: string
+  role: string
+  content: string
+  enabled: boolean
+  marker: boolean
+}
+
+export interface BookSummary extends Named {
+  entryCount: number
+}
+
+export interface Persona extends Named {
+  description: string
+}
+
+export interface ConnectionSettings {
+  name?: string
+  service?: string
+  url?: string
+  model?: string
+  contextSize?: number
+  postProcessing?: string
+}
+
+export interface Connection {
+  id: string
+  settings: ConnectionSettings
+  effective: ConnectionSettings
+  hasKey: boolean
+  isDefault: boolean
+  readOnly: boolean
+}
+
+export interface ModelService extends Named {
+  needsKey: boolean
+  defaults: ConnectionSettings
+}
+
+export interface Failure {
+  code: string
+  message: string
+}
+
+export interface Playthrough {
+  id: string
+  title: string
+  characterId: string
+  characterName: string
+  characterHasPicture: boolean
+  lastOpenedAt?: string
+  archivedAt?: string
+}
+
+export interface Story {
+  playthrough: Playthrough
+  sessionId: string
+  greeting?: string
+  greetings: string[]
+  greetingIndex: number
+  turns: Turn[]
+  unfinished?: UnfinishedTurn
+  rolledBack: { variantId: string }[]
+}
+
+export interface Turn {
+  index: number
+  nodeId: string
+  variantId: string
+  sessionId: string
+  lastSeq: number
+  messages: Message[]
+  alternatives: { variantId: string }[]
+  displayOverride?: string
+}
+
+export interface UnfinishedTurn {
+  sessionId: string
+  running: boolean
+  swipedNodeId?: string
+  messages: Message[]
+  end?: { reason: string; failure?: Failure }
+  waiting: string[]
+}
+
+export interface Message {
+  seq: number
+  role: string
+  origin: 'user' | 'assistant' | 'system' | 'context'
+  text: string
+  displayText?: string
+  reasoning?: string
+  speaker?: string
+  hidden?: boolean
+  edited?: boolean
+  interrupted?: boolean
+}
+
+export interface StoryUpdate {
+  changed?: { sessionId: string }
+  event?: {
+    turnStarted?: { trigger?: string }
+    text?: string
+    reasoning?: string
+    attemptFailed?: { failure: Failure; retryInMs?: number }
+    turnEnded?: object
+  }
+}
+
+export interface Layout {
+  sections: Section[]
+  slots: { role: string; seqs?: number[] }[]
+  tokens: number
+  tokenRoom: number
+  trimmed?: { messages: number; injections: number; examples: number }
+}
+
+export interface Section {
+  messageIndex: number
+  offsetUtf16: number
+  utf16Units: number
+  tokens: number
+  sources: Source[]
+  text?: string
+  referenceError?: string
+}
+
+export interface Source {
+  kind: string
+  resourceId: string | null
+  field: string
+  relationship: string
+  utf16Units: number
+  identifier?: string
+  entryId?: string
+  template?: Fingerprint
+}
+
+export interface Findings {
+  worldBooks: BookDecisions[]
+  diagnostics: { message: string }[]
+}
+
+export interface BookDecisions {
+  resource: Named & { entryCount: number | null }
+  decisions: Decision[]
+}
+
+export interface Decision {
+  entryId: string
+  entryName: string
+  decision: string
+  reason: string
+  primaryKeys: string[]
+  primaryMatches: string[]
+  secondaryMatches: string[]
+}
+
+export interface Preview extends Layout, Findings {
+  body?: string
+  texts: string[]
+}
+
+export interface RecordRow {
+  id: string
+  turn: number
+  attempt: number
+  recordedAt: number
+  sessionRef?: { logCutSeq: number }
+  delivery?: { assemblyVerified: boolean; model: string }
+}
+
+export type AssemblyRecord = RecordRow & { failure?: Failure } & ((Layout & { audit: Findings }) | { slots: undefined })
+
+export interface Snapshot {
+  raw?: string
+  messages: { content: { type: string; text?: string }[] }[]
+  choices: { id: string; turn: number; attempt: number }[]
+}
+
+export interface Fingerprint {
+  providerId: string
+  templateId: string
+  templateVersion: string
+  fingerprint: string
+}
+
+export interface Template {
+  id: string
+  version: string
+  title: string
+  content: string
+  description?: string
+  targetMarker?: string
+  dynamic?: object
+}
+
+export interface Catalog {
+  providers: { providerId: string; title: string; templates: Template[] }[]
+  fingerprints: Fingerprint[]
+}
+
+export interface TemplateBinding extends Fingerprint {
+  mode: string
+  automatic?: boolean
+  contentSnapshot?: string
+  config?: object
+  failurePolicy?: string
+}
+
+export interface PresetDocument {
+  extensions?: {
+    'dsh-preset-enhance'?: { templateBindings?: Record<string, TemplateBinding>; autoTemplateDisabled?: string[] }
+  }
+}
+
+export interface Workbench {
+  revision: number
+  presets: (Named & { preset: PresetDocument })[]
+  selectedPresetId: string | null
+  sPresetEditor: { locks: Record<string, string[]> }
+}
