@@ -154,6 +154,23 @@ struct Settled {
 /// the start of its answer may go on in the middle of a word; one that was only asked to go on starts a new one.
 fn seam<'a>(before: &str, written: &'a str, prefilled: bool) -> &'a str {
     let own = &written[..written.len() - written.trim_start().len()];
-    let spaced_script = before.ends_with(|c: char| c.is_ascii_graphic());
-    if own.is_empty() && !prefilled && spaced_script { " " } else { own }
+    // Chinese and Japanese put no space between words, and nobody puts one before a comma.
+    let needs_space = before.ends_with(|c: char| c < '\u{2e80}' && !c.is_whitespace())
+        && !written.starts_with(['.', ',', ';', ':', '!', '?', ')']);
+    if own.is_empty() && !prefilled && needs_space { " " } else { own }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::seam;
+
+    #[test]
+    fn a_continuation_gets_a_space_only_where_a_writer_would_put_one() {
+        assert_eq!(seam("The door", "opens", false), " ");
+        assert_eq!(seam("Дверь", "открылась", false), " ");
+        assert_eq!(seam("The door", ", at last", false), "");
+        assert_eq!(seam("门", "开了", false), "");
+        assert_eq!(seam("The do", "or", true), "");
+        assert_eq!(seam("The end.", "\n\nOr not.", false), "\n\n");
+    }
 }
