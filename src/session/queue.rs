@@ -2,7 +2,7 @@
 
 use tavernd::api::{MessageRole, SendMessageRequest, SendMessageResponse, Trigger, TurnEnd, TurnStart};
 
-use super::{Entry, Logged, Session, history, import_context, text_block};
+use super::{Logged, Session, history, import_context, joined, text_block};
 use crate::error::{Code, Result};
 use crate::library::rp;
 use crate::store::{Db, Receipt};
@@ -31,14 +31,17 @@ pub fn check(db: &Db, session: &Session, request: &SendMessageRequest) -> Result
     let refusal = match (&request.text, request.trigger()) {
         (Some(text), _) if text::is_blank(text) => "a message must have some text",
         (Some(_), Trigger::Continue) => "the trigger `continue` takes no text",
-        (None, Trigger::Continue)
-            if session.open_turn.is_some() || !history(db, session)?.last().is_some_and(Entry::is_reply) =>
-        {
-            "only a chat that is idle and ends with a reply can be continued"
+        (None, Trigger::Continue) if session.open_turn.is_some() || !ends_with_reply(db, session)? => {
+            "only a chat that is idle and ends with a reply that is not hidden can be continued"
         }
         _ => return Ok(()),
     };
     Err(Code::PlayHostBadRequest.error(refusal))
+}
+
+/// A hidden reply does not count, since whatever went on from it would be hidden too.
+fn ends_with_reply(db: &Db, session: &Session) -> Result<bool> {
+    Ok(joined(history(db, session)?).last().is_some_and(|last| last.is_reply() && !last.hidden))
 }
 
 pub fn push(db: &Db, session: &Session, request: &SendMessageRequest) -> Result<SendMessageResponse> {

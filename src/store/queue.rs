@@ -35,6 +35,11 @@ impl Db<'_> {
         })
     }
 
+    pub fn has_receipt(&self, session_id: &str, key: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM sessions JOIN receipts ON session = sessions.key WHERE id = ? AND receipts.key = ?";
+        Ok(self.one(sql, [session_id, key], |_| Ok(()))?.is_some())
+    }
+
     pub fn put_receipt(&self, session: i64, key: &str, receipt: &Receipt) -> Result<()> {
         let row = (session, key, &receipt.digest, receipt.turn, receipt.seq);
         self.run("INSERT INTO receipts VALUES (?, ?, ?, ?, ?)", row).map(drop)

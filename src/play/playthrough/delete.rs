@@ -19,9 +19,7 @@ pub fn delete(app: &App, playthrough_id: &str) -> Result<()> {
     let timeline = locked.root.load::<Timeline>(&row.path).map(|loaded| loaded.document).unwrap_or_default();
 
     let key = locked.key(playthrough_id);
-    let mut sessions = row.members(&timeline);
-    sessions.extend(timeline.head_sessions());
-    sessions.extend(app.store.read(|db| db.owned_sessions(&key))?);
+    let sessions = app.store.read(|db| open::sessions(db, &key, &row, &timeline))?;
     let session_ids = unnamed(&locked.root, &catalog.document, sessions)?;
     locked.commit_with(|db| {
         for id in &session_ids {

@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use tavernd::api::watch_session_response::Event;
 use tavernd::api::{
     ContinueTurnRequest, Generation, MessageRole, RetryTurnRequest, SendMessageRequest, SendTurnRequest,
-    SwipeTurnRequest, Trigger,
+    SwipeTurnRequest, Trigger, TurnStart,
 };
 
 use super::open::{self, Open, above};
@@ -26,17 +26,30 @@ pub struct Asked {
     watch_after: Option<String>,
 }
 
+/// What to ask, and in which session.
+struct Question {
+    request: SendMessageRequest,
+    /// The message is the copy of a hidden one.
+    hidden: bool,
+}
+
 pub fn send(app: &App, request: SendTurnRequest) -> Result<Asked> {
     let mut open = Open::new(app, &request.playthrough_id)?;
-    if open.swipe.as_ref().is_some_and(|swipe| swipe.running) {
-        return Err(open::busy());
-    }
-    if open.leave_later_turns()? {
-        open.save()?;
+    // A repeat goes to the session that remembers it, wherever the head has moved since.
+    let earlier = request.idempotency_key.as_deref().map_or(Ok(None), |key| open.session_with_receipt(key))?;
+    if earlier.is_none() {
+        if open.swipe.as_ref().is_some_and(|swipe| swipe.running) {
+            return Err(open::busy());
+        }
+        if open.leave_later_turns()? {
+            open.save()?;
+        }
     }
     open.ask(None, request.wait, |db| {
-        let message = turn(open.head(db)?, Some(request.text), Trigger::Normal);
-        Ok(SendMessageRequest { idempotency_key: request.idempotency_key, ..message })
+        let session = session::find(db, &earlier.unwrap_or_else(|| open.head_id()))?;
+        let mut question = turn(session, Some(request.text), Trigger::Normal);
+        question.request.idempotency_key = request.idempotency_key;
+        Ok(question)
     })
 }
 
@@ -49,12 +62,13 @@ pub fn swipe(app: &App, request: SwipeTurnRequest) -> Result<Asked> {
         let trigger = if request.text.is_some() { Trigger::Regenerate } else { Trigger::Swipe };
         let seqs = swiped.variant.start_event_id.cast_signed()..=swiped.variant.end_event_id.cast_signed();
         let message = session::entries(db, &head, seqs)?.into_iter().find(|entry| entry.is_user());
+        let hidden = request.text.is_none() && message.as_ref().is_some_and(|entry| entry.hidden);
         // As it was typed, since the new turn runs the scripts and macros again.
         let text = request
             .text
             .or_else(|| message.map(|entry| entry.edit.unwrap_or_else(|| entry.message.text().into_owned())));
         let branch = open.branch(db, &head, previous.map(|step| step.variant))?;
-        Ok(turn(branch, text, trigger))
+        Ok(Question { hidden, ..turn(branch, text, trigger) })
     })
 }
 
@@ -77,19 +91,14 @@ pub fn retry(app: &App, request: RetryTurnRequest) -> Result<Asked> {
     let open = Open::idle(app, &request.playthrough_id)?;
     open.ask(open.swipe.as_ref().map(|swipe| swipe.node_id.as_str()), request.wait, |db| {
         let head = open.head(db)?;
-        let Some(Tail { session, entries, .. }) = Tail::read(db, &head, &open.timeline.document, open.swipe.as_ref())?
-        else {
+        let Some(Tail { session, .. }) = Tail::read(db, &head, &open.timeline.document, open.swipe.as_ref())? else {
             return Err(Code::TurnNotFound.error("no turn has failed; swipe to get another reply"));
         };
-        let trigger = if open.swipe.is_some() {
+        if open.swipe.is_some() {
             // What mends a failure is often a change of connection or preset, and those are made on the head.
             open::carry(db, &head, &session, session.cut - 1)?;
-            Trigger::Swipe
-        } else if entries.is_empty() {
-            Trigger::Continue
-        } else {
-            Trigger::Normal
-        };
+        }
+        let trigger = db.last_event::<TurnStart>(session.key)?.map_or(Trigger::Normal, |failed| failed.data.trigger());
         Ok(turn(session, None, trigger))
     })
 }
@@ -119,16 +128,32 @@ pub async fn outcome(app: Arc<App>, asked: Asked) -> Result<Generation> {
 }
 
 impl Open<'_> {
-    /// `prepare` says in which session to ask, and what.
+    fn session_with_receipt(&self, key: &str) -> Result<Option<String>> {
+        self.app.store.read(|db| {
+            for id in open::sessions(db, &self.key, &self.row, &self.timeline.document)? {
+                if db.has_receipt(&id, key)? {
+                    return Ok(Some(id));
+                }
+            }
+            Ok(None)
+        })
+    }
+
     fn ask(
         &self,
         swiped_node_id: Option<&str>,
         wait: bool,
-        prepare: impl FnOnce(&Db) -> Result<SendMessageRequest>,
+        prepare: impl FnOnce(&Db) -> Result<Question>,
     ) -> Result<Asked> {
         let (session_id, accepted) = self.app.store.write(|db| {
-            let request = prepare(db)?;
+            let Question { request, hidden } = prepare(db)?;
             let accepted = self.app.turns.enqueue(db, &request)?;
+            if hidden {
+                let branch = session::find(db, &request.session_id)?;
+                for copy in session::entries(db, &branch, branch.cut..=i64::MAX)? {
+                    session::overlay::hide(db, &branch, copy.seq, true)?;
+                }
+            }
             if !accepted.repeated {
                 let swiped_node_id = swiped_node_id.map(str::to_owned);
                 db.await_reply(&self.key, &AwaitedReply { session_id: request.session_id.clone(), swiped_node_id })?;
@@ -151,6 +176,7 @@ impl Open<'_> {
     }
 }
 
-fn turn(session: Session, text: Option<String>, trigger: Trigger) -> SendMessageRequest {
-    SendMessageRequest { session_id: session.id, text, trigger: trigger.into(), idempotency_key: None }
+fn turn(session: Session, text: Option<String>, trigger: Trigger) -> Question {
+    let request = SendMessageRequest { session_id: session.id, text, trigger: trigger.into(), idempotency_key: None };
+    Question { request, hidden: false }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use indexmap::IndexSet;
+
 use crate::app::App;
 use crate::error::{Code, Error, Result};
 use crate::play::coordinates;
@@ -208,11 +210,17 @@ impl<'a> Open<'a> {
     }
 }
 
+/// Every session that a playthrough names, or that was made for it.
+pub fn sessions(db: &Db, key: &PlaythroughKey, row: &Playthrough, timeline: &Timeline) -> Result<IndexSet<String>> {
+    let mut sessions = row.members(timeline);
+    sessions.extend(timeline.head_sessions().chain(db.owned_sessions(key)?));
+    Ok(sessions)
+}
+
 /// Gives `to` the settings of `from`, and its edits up to a seq.
 pub fn carry(db: &Db, from: &Session, to: &Session, through: i64) -> Result<()> {
     session::overlay::carry(db, from, to, through)?;
-    library::selection::put(db, &to.id, &library::selection::get(db, &from.id)?)?;
-    library::connections::inherit(db, &from.id, &to.id)
+    library::selection::put(db, &to.id, &library::selection::get(db, &from.id)?)
 }
 
 /// While the server stops, a message may wait although no turn is open.

@@ -68,7 +68,7 @@ async fn any_turn_can_be_swiped_and_the_old_branch_taken_up_again() {
 }
 
 #[tokio::test]
-async fn each_action_sets_its_trigger() {
+async fn each_action_sets_its_trigger_and_a_retry_keeps_it() {
     let server = Server::start().await;
     let triggers = ["normal", "swipe", "regenerate", "continue"];
     let entry = |trigger| json!({ "constant": true, "content": format!("<{trigger}>"), "triggers": [trigger] });
@@ -80,10 +80,13 @@ async fn each_action_sets_its_trigger() {
     let text = json!({ "text": "hi" });
     let actions = [("send", text.clone()), ("swipe", json!({})), ("swipe", text), ("continue", json!({}))];
     for ((action, body), expected) in actions.into_iter().zip(triggers) {
-        game.generate(&server, action, body).await;
-        let prompt = server.model.last_request().prompt();
-        let active = triggers.into_iter().filter(|trigger| prompt.contains(&format!("<{trigger}>")));
-        assert_eq!(Vec::from_iter(active), [expected]);
+        server.model.script(Answer::failure(400));
+        for (action, body) in [(action, body), ("retry", json!({}))] {
+            game.generate(&server, action, body).await;
+            let prompt = server.model.last_request().prompt();
+            let active = triggers.into_iter().filter(|trigger| prompt.contains(&format!("<{trigger}>")));
+            assert_eq!(Vec::from_iter(active), [expected], "{action}");
+        }
     }
 }
 
@@ -108,6 +111,49 @@ async fn an_edit_survives_a_later_swipe_and_a_return_to_an_older_one() {
     assert_eq!(story["turns"][0]["messages"][1]["originalText"], "echo: one");
     game.say(&server, &["three"]).await;
     assert!(server.model.last_request().prompt().ends_with("one\nedited again\ntwo\necho: two\nthree"));
+}
+
+#[tokio::test]
+async fn a_hidden_message_stays_hidden_through_its_own_swipe_and_is_not_continued() {
+    let server = Server::start().await;
+    let game = Game::start(&server).await;
+    game.say(&server, &["one", "aside"]).await;
+    let last_turn = async || game.story(&server).await["turns"][1]["messages"].take();
+    let hide = async |index: usize| {
+        let url =
+            format!("/tavernd/v1/sessions/{}/messages/{}", game.head(&server).await, last_turn().await[index]["seq"]);
+        server.patch(&url, json!({ "hidden": true })).await.ok();
+    };
+
+    hide(0).await;
+    game.generate(&server, "swipe", json!({})).await;
+    assert!(!server.model.last_request().prompt().contains("aside"));
+    let message = last_turn().await[0].take();
+    assert_eq!((&message["text"], &message["hidden"]), (&json!("aside"), &json!(true)));
+
+    hide(1).await;
+    game.post(&server, "continue", json!({})).await.refused(400, "PLAY_HOST_BAD_REQUEST");
+}
+
+#[tokio::test]
+async fn a_repeated_send_adds_nothing_during_or_after_a_swipe() {
+    let server = Server::start().await;
+    let game = Game::start(&server).await;
+    let send = async || game.generate(&server, "send", json!({ "text": "one", "idempotencyKey": "k" })).await;
+    let mut expected = send().await;
+    expected["repeated"] = true.into();
+
+    let feed = server.model.feed();
+    game.post(&server, "swipe", json!({})).await.ok();
+    assert_eq!(send().await, expected);
+    feed.text("another");
+    feed.finish();
+    game.timeline_with(&server, 2).await;
+    assert_eq!(send().await, expected);
+
+    let other = json!({ "text": "two", "idempotencyKey": "k" });
+    game.post(&server, "send", other).await.refused(409, "IDEMPOTENCY_KEY_REUSED");
+    assert_eq!(game.shown(&server).await, ["one", "another"]);
 }
 
 #[tokio::test]
