@@ -122,7 +122,8 @@ fn between(db: &Db, session: &Session, first: i64, last: i64) -> Result<Vec<(i64
 /// Where a watch begins.
 fn open(db: &Db, session: &Session, after: Option<&str>) -> Result<Outbox> {
     let mut outbox = Outbox::default();
-    if let Some(id) = after {
+    // A client that has seen no event yet may send an empty id.
+    if let Some(id) = after.filter(|id| !id.is_empty()) {
         let position = Position::parse(id).filter(|position| position.seq <= session.next_seq);
         outbox.position =
             position.ok_or_else(|| Code::InvalidRequest.error("`after` must be the id of an event of this session"))?;

@@ -119,3 +119,10 @@ async fn a_position_that_the_session_never_had_is_refused() {
     }
     server.get(&path("nobody", "/events")).await.refused(404, "PLAY_SESSION_NOT_FOUND");
 }
+
+#[tokio::test]
+async fn an_empty_position_is_none() {
+    let (server, session) = opened().await;
+    let mut events = server.request("GET", &path(&session, "/events")).header("last-event-id", "").events().await;
+    assert!(events.next().await.data["idle"].is_object());
+}
