@@ -5,8 +5,8 @@
 use gateway::ToJson;
 use serde_json::json;
 use tavernd::api::{
-    FailurePolicy, PresetPrompt, SelectTemplateRequest, SelectTemplateResponse, TemplateOperation, TemplatePlacement,
-    TemplateSelection,
+    self, FailurePolicy, PresetPrompt, SelectTemplateRequest, SelectTemplateResponse, TemplateOperation,
+    TemplatePlacement, TemplateSelection,
 };
 
 use super::bindings::{Association, Bindings, DYNAMIC_MODE, HOST_PROMPT, misfit, mode_for};
@@ -50,8 +50,15 @@ pub fn apply(catalog: &Catalog, locks: &[String], request: SelectTemplateRequest
             return Err(refused("operation must be add, bind-marker, update, detach, configure or restore-auto"));
         }
     }
-    let edited = draft.finish();
-    Ok(SelectTemplateResponse { changed: edited != *preset.json(), preset: Some(edited.into()), identifier })
+    let edited = api::Json::from(draft.finish());
+    let changed = compact(&edited) != compact(&preset.json().clone().into());
+    Ok(SelectTemplateResponse { changed, preset: Some(edited), identifier })
+}
+
+/// One spelling for a value, whatever white space and escapes the client chose.
+fn compact(json: &api::Json) -> String {
+    let value = serde_json::from_str::<serde_json::Value>(&json.text);
+    value.map_or_else(|_| json.text.clone(), |value| value.to_string())
 }
 
 /// What one edit is judged against.
@@ -213,13 +220,9 @@ impl Edit<'_> {
     }
 
     fn config(&self) -> Result<Json> {
-        let config = self.selection.config.as_ref().and_then(|config| Json::try_from(config).ok());
-        // Measured as it would be written here, so that the escapes a client chose do not count.
-        let units = |config: &Json| match serde_json::from_str::<serde_json::Value>(config.as_str()) {
-            Ok(value) => text::units(&value.to_string()),
-            Err(_) => text::units(config.as_str()),
-        };
-        config.filter(|config| config.value().is_object() && units(config) <= MAX_CONFIG_UNITS).ok_or_else(|| {
+        let config = self.selection.config.as_ref().filter(|config| text::units(&compact(config)) <= MAX_CONFIG_UNITS);
+        let config = config.and_then(|config| Json::try_from(config).ok());
+        config.filter(|config| config.value().is_object()).ok_or_else(|| {
             refused(format!("config must be an object, at most {MAX_CONFIG_UNITS} UTF-16 units as compact JSON"))
         })
     }

@@ -130,3 +130,18 @@ async fn a_package_comes_back_with_everything_that_tavernd_does_not_read() {
     let id = server.write("import", json!({ "document": fresh })).await.string("/id");
     assert_eq!(server.get(&format!("/v1/presets/{id}")).await.string("/preset/name"), "Draft");
 }
+
+#[tokio::test]
+async fn an_edit_that_changes_nothing_says_so_however_the_preset_is_spelled() {
+    let server = Server::start().await;
+    let selection = json!({ "operation": "restore-auto", "identifier": "chatHistory" });
+    let mut draft = preset("main");
+    draft["café"] = true.into();
+    let first = server.act("template-select", json!({ "preset": draft, "selection": selection })).await.ok();
+    assert_eq!(first["changed"], true);
+
+    let again = json!({ "action": "template-select", "preset": first["preset"], "selection": selection });
+    let spelled = format!("{again:#}").replace('é', "\\u00e9");
+    let second = server.upload("/preset-enhance/api", "application/json", spelled).await.ok();
+    assert_eq!((&second["changed"], &second["preset"]), (&json!(false), &first["preset"]));
+}
