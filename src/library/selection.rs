@@ -31,7 +31,7 @@ pub fn order_group(selection: &Selection) -> Option<String> {
     group_name(options.character_id.as_ref()?)
 }
 
-pub fn group_name(group: &OrderGroup) -> Option<String> {
+fn group_name(group: &OrderGroup) -> Option<String> {
     Some(match group.id.as_ref()? {
         order_group::Id::Number(number) => number.to_string(),
         order_group::Id::Text(text) => text.clone(),

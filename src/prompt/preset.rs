@@ -255,10 +255,6 @@ impl Preset {
         self.scripts.len()
     }
 
-    pub fn assistant_prefill(&self) -> &str {
-        &self.wording.prefill.text
-    }
-
     /// The prompts that the group's order lists as enabled.
     pub fn order(&self, group: Option<&str>) -> impl Iterator<Item = &Prompt> + use<'_> {
         self.order_of(group).enabled.iter().map(|&index| &self.prompts[index])

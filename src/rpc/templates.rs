@@ -11,9 +11,9 @@ use tonic::{Request, Response, Streaming};
 use super::{Events, Reply, Rpc};
 use crate::blocking;
 use crate::error::Result;
-use crate::library::connections;
+use crate::prompt::Trigger;
 use crate::session::{Ask, Prepared, Text};
-use crate::templates::{self, CAPABILITIES, preview, provider, workbench};
+use crate::templates::{self, CAPABILITIES, STAND_IN, preview, provider, workbench};
 
 #[tonic::async_trait]
 impl Templates for Rpc {
@@ -90,9 +90,11 @@ impl Templates for Rpc {
     }
 
     async fn inspect_prefill(&self, request: Request<InspectPrefillRequest>) -> Reply<InspectPrefillResponse> {
-        self.run(request, |app, request| {
-            let connection = app.store.read(|db| connections::for_session(db, &app.models, &request.session_id));
-            preview::inspect_prefill(&app.templates, connection.ok().as_ref(), request)
+        self.run(request, |app, InspectPrefillRequest { preset, options, session_id }| {
+            let mut ask = ask_for(PreviewDraftRequest { preset, options, session_id, ..Default::default() })?;
+            ask.text = Text::Draft((ask.trigger != Trigger::Continue).then(|| STAND_IN.to_owned()));
+            let (sketch, pending) = app.store.read(|db| app.turns.preparer.sketch(db, &ask))?;
+            Ok(preview::inspect_prefill(&sketch.assembly, sketch.inputs.connection.as_ref().ok(), pending))
         })
         .await
     }

@@ -106,6 +106,14 @@ impl Preparer {
         Self { models, compiled: Compiled::default(), memo: Memo::default(), templates }
     }
 
+    /// A request as far as it can be told without resolvers, and whether it has a dynamic template.
+    pub fn sketch(&self, db: &Db, ask: &Ask) -> Result<(Prepared, bool)> {
+        let loaded = self.load(db, ask)?;
+        let plan = self.plan(ask, &loaded);
+        let is_dynamic = plan.is_dynamic;
+        Ok((self.assemble(ask, loaded, plan.suppose())?, is_dynamic))
+    }
+
     /// What a selection comes to with no chat at all.
     pub fn active(&self, db: &Db, session_id: Option<String>) -> Result<GetActiveResponse> {
         session_id.as_deref().map_or(Ok(()), audit::records::check_id)?;

@@ -99,6 +99,16 @@ impl Bindings {
     }
 }
 
+impl Association<'_> {
+    pub fn is_dynamic(&self) -> bool {
+        match self {
+            Self::Pinned(binding) => binding.mode == DYNAMIC_MODE,
+            Self::Automatic(offer, _) => offer.template().dynamic.is_some(),
+            Self::None | Self::Conflict(_) => false,
+        }
+    }
+}
+
 impl Binding {
     fn read(json: Value) -> Self {
         let text = |key| json.get(key).and_then(Value::as_text).map(String::from).unwrap_or_default();

@@ -36,6 +36,8 @@ pub const CAPABILITIES: GetCapabilitiesResponse = GetCapabilitiesResponse {
     history_patches_v1: true,
 };
 
+/// For text that is not known yet, where all that matters is that there will be some.
+pub const STAND_IN: &str = "…";
 /// Where a resolver's text goes in its template.
 const SLOT: &str = "{{dynamic::body}}";
 /// The marker that stands for the chat itself.

@@ -13,7 +13,7 @@ use super::catalog::Offer;
 use super::patches::Batch;
 use super::registry::Registry;
 use super::resolve::Calls;
-use super::{CHAT_HISTORY, history};
+use super::{CHAT_HISTORY, STAND_IN, history};
 use crate::error::Result;
 use crate::ids;
 use crate::prompt::{Chat, Diagnostic, DiagnosticKind, Hooks, Patches, Replacement, Source, SourceKind, Trigger};
@@ -34,6 +34,8 @@ pub struct Occasion<'a> {
 }
 
 pub struct Plan {
+    /// An entry that runs is tied to a dynamic template, whether or not its provider is there.
+    pub is_dynamic: bool,
     settled: Resolved,
     pub(super) calls: Option<Calls>,
 }
@@ -58,11 +60,13 @@ impl Plan {
     /// Copies the chat only if a resolver is going to be asked.
     pub fn new(registry: &Registry, bindings: &Bindings, chat: Chat, occasion: &Occasion) -> Self {
         let (catalog, setup) = (registry.catalog(), chat.setup);
-        let (mut settled, mut fillings) = (Resolved::default(), Vec::new());
+        let (mut settled, mut fillings, mut is_dynamic) = (Resolved::default(), Vec::new(), false);
         for entry in setup.preset.iter().flat_map(|preset| preset.order(setup.order_group.as_deref())) {
             let identifier = &entry.identifier;
             let name = if entry.name.is_empty() { identifier } else { &entry.name };
-            let (offer, settings) = match bindings.associate(identifier, entry.marker, &catalog) {
+            let association = bindings.associate(identifier, entry.marker, &catalog);
+            is_dynamic |= association.is_dynamic() && entry.runs_on(occasion.trigger);
+            let (offer, settings) = match association {
                 Association::None => continue,
                 Association::Conflict(candidates) => {
                     settled.conflict(identifier, name, &candidates);
@@ -95,11 +99,20 @@ impl Plan {
                 settled.fill(&filling, None);
             }
         }
-        Self { settled, calls: (!fillings.is_empty()).then(|| calls(fillings, chat, occasion)) }
+        Self { is_dynamic, settled, calls: (!fillings.is_empty()).then(|| calls(fillings, chat, occasion)) }
     }
 
     pub fn calls_resolvers(&self) -> bool {
         self.calls.is_some()
+    }
+
+    /// Calls nobody, and supposes that every resolver has some text to give and no patches.
+    pub fn suppose(mut self) -> Resolved {
+        let fillings = self.calls.iter().flat_map(|calls| &calls.fillings);
+        for filling in fillings.filter(|filling| filling.identifier != CHAT_HISTORY) {
+            self.settled.fill(filling, Some(STAND_IN.to_owned()));
+        }
+        self.settled
     }
 
     /// Dropping the future cancels the calls.

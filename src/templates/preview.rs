@@ -4,16 +4,14 @@ use bytes::Bytes;
 use serde_json::json;
 use tavernd::api::*;
 
-use super::bindings::{Association, Bindings, DYNAMIC_MODE};
-use super::draft::{self, refused};
-use super::{CHAT_HISTORY, Registry, history};
+use super::draft::refused;
+use super::history;
 use crate::audit::Outgoing;
 use crate::error::Result;
 use crate::formats::preset::EXTENSION;
-use crate::library::selection;
 use crate::model::Connection;
 use crate::prompt::{self, Assembly, Prefill, Role, Trigger};
-use crate::{clock, ids, text};
+use crate::{clock, ids};
 
 pub fn trigger(options: &DraftOptions) -> Result<Trigger> {
     let named = if options.trigger.is_empty() { Some(Trigger::Normal) } else { Trigger::named(&options.trigger) };
@@ -32,11 +30,7 @@ pub fn show(
 
     let snapshot_id = ids::uuid();
     let messages = messages(&assembly, &snapshot_id);
-    let kind = match assembly.prefill {
-        Some(Prefill::Setting) => Some("assistant_prefill"),
-        Some(Prefill::Prompt) if keeps_last_message(connection) => Some("ordered-prompt"),
-        _ => None,
-    };
+    let kind = prefill_kind(&assembly, connection);
     let message_id = kind.and(messages.last()).and_then(|last| last.id.clone());
     let entries = assembly.prompts.into_iter().map(|prompt::ResolvedPrompt { identifier, name, role, text }| {
         DraftEntry { identifier, name, role: role.as_str().to_owned(), text }
@@ -58,28 +52,17 @@ pub fn show(
     }
 }
 
-/// Judges by the preset alone, so that an editor can ask at every keystroke.
-pub fn inspect_prefill(
-    registry: &Registry,
-    connection: Option<&Connection>,
-    request: InspectPrefillRequest,
-) -> Result<InspectPrefillResponse> {
-    let (document, options) = (draft::parse(request.preset.as_ref(), None)?, request.options.unwrap_or_default());
-    let (preset, bindings) = (prompt::Preset::new("", "", &document, |_| false), Bindings::read(&document));
-    let (trigger, catalog) = (trigger(&options)?, registry.catalog());
-    let group = options.character_id.as_ref().and_then(selection::group_name);
-    let entries: Vec<_> = preset.order(group.as_deref()).filter(|entry| entry.runs_on(trigger)).collect();
+pub fn inspect_prefill(assembly: &Assembly, connection: Option<&Connection>, pending: bool) -> InspectPrefillResponse {
+    let active = prefill_kind(assembly, connection).is_some();
+    InspectPrefillResponse { pending, assistant_prefix: Some(AssistantPrefix { active, ..Default::default() }) }
+}
 
-    let pending = entries.iter().any(|entry| match bindings.associate(&entry.identifier, entry.marker, &catalog) {
-        Association::Pinned(binding) => binding.mode == DYNAMIC_MODE,
-        Association::Automatic(offer, _) => offer.template().dynamic.is_some(),
-        Association::None | Association::Conflict(_) => false,
-    });
-    let by_setting =
-        !text::is_blank(preset.assistant_prefill()) && connection.is_some_and(Connection::supports_prefill);
-    let by_entry = entries.last().is_some_and(|last| last.role == Role::Assistant && last.identifier != CHAT_HISTORY);
-    let active = by_setting || (by_entry && keeps_last_message(connection));
-    Ok(InspectPrefillResponse { pending, assistant_prefix: Some(AssistantPrefix { active, ..Default::default() }) })
+fn prefill_kind(assembly: &Assembly, connection: Option<&Connection>) -> Option<&'static str> {
+    match assembly.prefill {
+        Some(Prefill::Setting) => Some("assistant_prefill"),
+        Some(Prefill::Prompt) if keeps_last_message(connection) => Some("ordered-prompt"),
+        _ => None,
+    }
 }
 
 /// Messages refuses a last assistant message where the model takes no prefill, so there the user is given the last word.

@@ -86,6 +86,21 @@ async fn inspecting_a_prefill_agrees_with_the_preview_and_calls_nobody() {
     assert_eq!(verdicts(&with_setting).await, Value::Null);
     assert_eq!(verdicts(&with_entry).await, "ordered-prompt");
 
+    let ending_with = |entries: &[Value]| {
+        let mut prompts = vec![json!({ "identifier": "chatHistory", "marker": true })];
+        prompts.extend_from_slice(entries);
+        let order = prompts.iter().map(|entry| json!({ "identifier": entry["identifier"], "enabled": true }));
+        let group = json!({ "character_id": 100001, "order": Vec::from_iter(order) });
+        json!({ "prompts": prompts, "prompt_order": [group] })
+    };
+    let says = |content: &str| json!({ "identifier": "tail", "role": "assistant", "content": content });
+    let mut in_chat = says("Well,");
+    (in_chat["injection_position"], in_chat["injection_depth"]) = (1.into(), 2.into());
+    let blank = json!({ "identifier": "blank", "role": "system", "content": "" });
+    assert_eq!(verdicts(&ending_with(&[says("Well,"), blank])).await, "ordered-prompt");
+    assert_eq!(verdicts(&ending_with(&[says("{{// nothing}}")])).await, Value::Null);
+    assert_eq!(verdicts(&ending_with(&[in_chat])).await, Value::Null);
+
     let connection = json!({ "id": "c", "url": server.model.url(), "model": "fake", "prefill": "plain" });
     server.post("/tavernd/v1/connections", connection).await.ok();
     server.put("/tavernd/v1/default-connection", json!({ "connectionId": "c" })).await.ok();
@@ -94,5 +109,10 @@ async fn inspecting_a_prefill_agrees_with_the_preview_and_calls_nobody() {
 
     let mut provider = Provider::connect(&server, "p", vec![lore()]).await;
     assert_eq!(server.act("prefill-inspect", json!({ "preset": preset("main") })).await.ok()["pending"], true);
+    let filled = ending_with(&[json!({ "identifier": "worldInfoBefore", "marker": true, "role": "assistant" })]);
+    assert_eq!(
+        server.act("prefill-inspect", json!({ "preset": filled })).await.ok(),
+        json!({ "pending": true, "assistantPrefix": { "active": true } })
+    );
     assert_eq!(provider.update(vec![lore()]).await, Ok(1));
 }
