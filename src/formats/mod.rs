@@ -25,7 +25,7 @@ pub use json::{Json, Object, Value};
 pub use kind::{FileKind, picture_type, sniff};
 pub use lenient::{Fields, Report};
 pub use preset::Preset;
-pub use world_book::{BookNotes, WorldBook};
+pub use world_book::{BookName, BookNotes, WorldBook};
 
 use crate::text;
 

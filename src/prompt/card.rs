@@ -6,7 +6,8 @@ use tavernd::api::RegexScript;
 
 use super::source::Sourced;
 use super::{Book, Role, Script, Setup, Source, SourceKind};
-use crate::{formats, text};
+use crate::formats::{self, BookName};
+use crate::text;
 
 pub struct Card {
     pub(super) id: String,
@@ -19,7 +20,9 @@ pub struct Card {
     pub(super) scripts: Vec<Script>,
     /// Trimmed, by [`Field`].
     fields: [Sourced; Field::ALL.len()],
-    book: Option<Arc<Book>>,
+    pub(super) book: Option<Arc<Book>>,
+    /// The standalone book of which the embedded one is a copy.
+    pub original_book: Option<BookName>,
 }
 
 impl Card {
@@ -54,14 +57,10 @@ impl Card {
             scripts: Script::all(&card.scripts(), display_only),
             fields,
             book: card.has_book().then(|| Arc::new(Book::new(&format!("character:{id}:embedded-world-book"), entries))),
+            original_book: card.linked_book().map(|name| BookName::new(&name)),
             name: data.name,
             version: data.character_version,
         }
-    }
-
-    /// The book that is embedded in the card.
-    pub fn book(&self) -> Option<&Arc<Book>> {
-        self.book.as_ref()
     }
 
     /// An index past the end stands for the first message, and an empty first message for the first alternate.

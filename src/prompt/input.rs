@@ -53,6 +53,11 @@ impl Setup {
         name.map_or("Assistant", String::as_str)
     }
 
+    /// The card's embedded book, if it is in play.
+    pub fn embedded_book(&self) -> Option<&Arc<Book>> {
+        self.card.as_ref()?.book.as_ref().filter(|_| !self.books.has_original)
+    }
+
     pub(super) fn preset(&self) -> &Preset {
         self.preset.as_deref().unwrap_or_else(|| Preset::stock())
     }
@@ -83,6 +88,8 @@ pub struct Books {
     pub preset: Vec<Arc<Book>>,
     pub character: Vec<Arc<Book>>,
     pub global: Vec<Arc<Book>>,
+    /// The card's embedded book is a copy of one in `character`, so using both would send its lore twice.
+    pub has_original: bool,
 }
 
 /// The author's note.

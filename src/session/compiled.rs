@@ -10,7 +10,7 @@ use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 use tavernd::api::{CallConfig, Json, SystemPromptMode, WorldBookFormat};
 
 use crate::error::Result;
-use crate::formats::{self, Document};
+use crate::formats::{self, BookName, Document};
 use crate::library::{Stamp, Stored, characters, globals, presets, world_books};
 use crate::prompt::{Book, Card, Preset, Script};
 use crate::store::Db;
@@ -39,6 +39,7 @@ pub struct CompiledPreset {
 pub struct CompiledBook {
     pub book: Arc<Book>,
     pub format: WorldBookFormat,
+    pub name: BookName,
 }
 
 impl Compiled {
@@ -64,7 +65,8 @@ impl Compiled {
             let stored = world_books::load(db, &stamp.id)?;
             let lore = stored.document.lore_for_prompts();
             let format = lore.source.as_ref().map(|source| source.format()).unwrap_or_default();
-            Ok((CompiledBook { book: Arc::new(Book::new(&stamp.id, lore.entries)), format }, size(&stored)))
+            let name = BookName::of_file(&stored.document.notes.file_name);
+            Ok((CompiledBook { book: Arc::new(Book::new(&stamp.id, lore.entries)), format, name }, size(&stored)))
         })
     }
 

@@ -94,12 +94,14 @@ impl Inputs {
 
     pub fn load_books(&mut self, preparer: &Preparer, db: &Db) -> Result<()> {
         let in_play = links::books_in_play(db, &self.subject.selection)?;
-        let mut books = Vec::new();
+        let original = self.setup.card.as_ref().and_then(|card| card.original_book.as_ref());
+        let (mut books, mut has_original) = (Vec::new(), false);
         for id in in_play.effective() {
             let Some(stamp) = library::stamp(db, Kind::WorldBook, &id)? else { continue };
             let compiled = preparer.compiled.book(db, &stamp)?;
             self.subject.books.push(BookStamp { stamp, kind: BookKind::Standalone, format: compiled.format });
             books.push(Arc::clone(&compiled.book));
+            has_original |= original == Some(&compiled.name) && in_play.character.contains(&id);
         }
         let tier =
             |ids: &[String]| ids.iter().filter_map(|id| books.iter().find(|book| book.id() == id)).cloned().collect();
@@ -109,8 +111,9 @@ impl Inputs {
             preset: tier(&in_play.preset),
             character: tier(&in_play.character),
             global: tier(&in_play.global),
+            has_original,
         };
-        let embedded = self.setup.card.as_ref().and_then(|card| card.book()).zip(self.subject.card.as_ref());
+        let embedded = self.setup.embedded_book().zip(self.subject.card.as_ref());
         self.subject.books.extend(embedded.map(|(book, card)| BookStamp {
             stamp: Stamp { id: book.id().to_owned(), ..card.clone() },
             kind: BookKind::Embedded,

@@ -49,6 +49,21 @@ impl BookNotes {
     }
 }
 
+/// How SillyTavern links to a book: by the name of its file, which lacks the characters that no file name may have, and
+/// whose case most file systems ignore.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct BookName(String);
+
+impl BookName {
+    pub fn new(name: &str) -> Self {
+        Self(name.replace(|c: char| c.is_control() || r#"/\?<>:*|""#.contains(c), "").to_lowercase())
+    }
+
+    pub fn of_file(file_name: &str) -> Self {
+        Self::new(stem(file_name))
+    }
+}
+
 impl WorldBook {
     pub fn read(bytes: &[u8], file_name: &str) -> Result<Self> {
         Self::from_json(FileKind::WorldBook.decode(bytes)?, BookNotes::of(bytes, file_name))

@@ -142,7 +142,7 @@ impl Lore {
 /// The books in play, each once, and the tier of each.
 fn ranked_books(setup: &Setup) -> (Vec<Arc<Book>>, Vec<u8>) {
     let books = &setup.books;
-    let embedded = setup.card.as_ref().and_then(|card| card.book()).map_or(&[][..], std::slice::from_ref);
+    let embedded = setup.embedded_book().map_or(&[][..], std::slice::from_ref);
     let (character, global) = match setup.world_info.character_strategy {
         Some(0) => (3, 3),
         Some(2) => (4, 3),
