@@ -28,34 +28,30 @@ pub struct Chat {
 impl Chat {
     /// `zone` is where the dates without an offset were written.
     pub fn read(bytes: &[u8], zone: &TimeZone) -> Result<Self> {
-        let (file, encoding, has_bad_bytes) = encoding_rs::UTF_8.decode(bytes);
+        let (file, encoding, _) = encoding_rs::UTF_8.decode(bytes);
+        // Each line is checked on its own bytes: models write U+FFFD, so in the decoded text it is no sign of damage.
+        let content = if encoding == encoding_rs::UTF_8 { bytes } else { file.as_bytes() };
         let mut reader = Reader { chat: Self::default(), has_header: false, zone, report: Report::default() };
         // Some converters write the lines as one array.
-        let array = text::trim(&file).starts_with('[').then(|| Json::parse(&file).ok()).flatten();
-        let lines: Vec<&str> = match &array {
-            Some(array) => array.value().items().map(Value::raw).collect(),
-            None => file.lines().flat_map(|line| line.trim_end_matches('\r').split('\r')).collect(),
+        let array = text::trim(&file).starts_with('[').then(|| Json::decode(bytes).ok()).flatten();
+        let lines: Vec<&[u8]> = match &array {
+            Some(array) => array.value().items().map(|item| item.raw().as_bytes()).collect(),
+            None => lines(content).collect(),
         };
-        let is_garbled = |line: &str| has_bad_bytes && line.contains(char::REPLACEMENT_CHARACTER);
         let mut garbled = 0;
-        for (line, number) in lines.iter().zip(1..).filter(|(line, _)| !text::is_blank(line)) {
+        for (line, number) in lines.iter().zip(1..) {
             let place = format!("line {number}");
-            // A power cut leaves NUL bytes, and the next save may go on right behind them.
-            let line = line.trim_matches(|c| c == '\0' || text::is_space(c));
-            match Json::parse(line.trim_end_matches(',')) {
-                Ok(_) if is_garbled(line) => {
+            match str::from_utf8(line) {
+                Ok(line) => reader.add_line(line, &place),
+                Err(_) => {
                     garbled += 1;
-                    reader.skip(&place, &format!("it is not valid {}", encoding.name()));
+                    reader.skip(&place, "it is not valid UTF-8");
                 }
-                Ok(json) => reader.add(json.value(), &place),
-                Err(_) if line.is_empty() => reader.skip(&place, "it holds only NUL bytes"),
-                // To the parser, every line is the first.
-                Err(error) => reader.skip(&place, &error.to_string().replace("line 1 column", "column")),
             }
         }
         // That is no damage but another encoding, and skipping would lose the better part of the chat.
         if garbled > 1 && garbled * 2 > lines.iter().filter(|line| !line.is_ascii()).count() {
-            return Err(invalid(format!("the text is not valid {}; save the file as UTF-8", encoding.name())));
+            return Err(invalid("the text is not valid UTF-8; save the file as UTF-8"));
         }
         let Reader { chat, has_header, report, .. } = reader;
         if chat.lines.is_empty() && (!has_header || chat.skipped > 0) {
@@ -73,6 +69,20 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    fn add_line(&mut self, line: &str, place: &str) {
+        if text::is_blank(line) {
+            return;
+        }
+        // A power cut leaves NUL bytes, and the next save may go on right behind them.
+        let line = line.trim_matches(|c| c == '\0' || text::is_space(c));
+        match Json::parse(line.trim_end_matches(',')) {
+            Ok(json) => self.add(json.value(), place),
+            Err(_) if line.is_empty() => self.skip(place, "it holds only NUL bytes"),
+            // To the parser, every line is the first.
+            Err(error) => self.skip(place, &error.to_string().replace("line 1 column", "column")),
+        }
+    }
+
     fn add(&mut self, json: Value, place: &str) {
         if let Some(line) = Line::read(json, place, self.zone, &self.report) {
             self.chat.lines.push(line);
@@ -87,6 +97,11 @@ impl Reader<'_> {
         self.chat.skipped += 1;
         self.report.warn("skipped-line", place, &format!("skipped, because {cause}"));
     }
+}
+
+/// A line ends at LF, CR LF or CR.
+fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
+    content.split(|byte| *byte == b'\n').flat_map(|line| line.trim_ascii_end().split(|byte| *byte == b'\r'))
 }
 
 fn refusal(bytes: &[u8], file: &str) -> String {

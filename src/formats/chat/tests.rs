@@ -80,6 +80,13 @@ fn a_damaged_line_is_skipped_and_named() {
 }
 
 #[test]
+fn a_replacement_character_that_a_model_wrote_is_no_damage() {
+    let file = "{\"mes\":\"a\u{fffd}\"}\n{\"mes\":\"b\u{fffd}\"}\n{\"mes\":\"灯".as_bytes();
+    let chat = read(&file[..file.len() - 1]).unwrap();
+    assert_eq!((texts(&chat), chat.skipped), (vec!["a\u{fffd}", "b\u{fffd}"], 1));
+}
+
+#[test]
 fn a_file_with_nothing_to_read_is_refused_with_its_cause() {
     let cases: [(&[u8], &str); 5] = [
         (b" \n", "empty"),
