@@ -5,13 +5,13 @@
 //! large file at a time. A dry run reads everything and writes nothing.
 
 use std::collections::HashMap;
-use std::fs;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::refusal;
+use super::source::{Folder, Listing, Source};
 use super::summary::{Remarks, Subject, Summary};
 use crate::error::{Code, Result};
 use crate::formats::Json;
@@ -23,52 +23,6 @@ use crate::text;
 /// Each new playthrough holds a directory open until its batch is committed, and some systems allow only 256.
 const BATCH_ITEMS: usize = 100;
 const BATCH_BYTES: usize = 8 << 20;
-const MAX_FILE_MIB: u64 = 256;
-
-/// A file, or a part of one.
-pub struct Source {
-    /// For a file, its path below the directory, with `/` between the names.
-    pub name: String,
-    place: Place,
-}
-
-enum Place {
-    File(PathBuf),
-    Part(Json),
-}
-
-impl Source {
-    pub fn part(name: String, json: impl Into<Json>) -> Self {
-        Self { name, place: Place::Part(json.into()) }
-    }
-
-    pub fn file_name(&self) -> &str {
-        self.name.rsplit('/').next().unwrap_or_default()
-    }
-
-    pub fn stem(&self) -> &str {
-        self.file_name().rsplit_once('.').map_or(self.file_name(), |(stem, _)| stem)
-    }
-
-    pub fn content(&self) -> Result<Vec<u8>> {
-        match &self.place {
-            Place::Part(json) => Ok(json.as_str().into()),
-            Place::File(path) => match fs::metadata(path).map_err(refusal)? {
-                file if !file.is_file() => Err(refusal("it is not a regular file")),
-                file if file.len() > MAX_FILE_MIB << 20 => Err(refusal(format!("it is over {MAX_FILE_MIB} MiB"))),
-                _ => fs::read(path).map_err(refusal),
-            },
-        }
-    }
-}
-
-/// What a folder holds, in the order of the names, without hidden and temporary files.
-#[derive(Default)]
-pub struct Listing {
-    pub files: Vec<Source>,
-    /// As paths below the directory.
-    pub folders: Vec<String>,
-}
 
 /// What a thing became.
 #[derive(Default)]
@@ -76,11 +30,13 @@ pub struct Added {
     /// Of the resource or session. Empty for what is neither.
     pub id: String,
     pub playthrough: Option<Draft>,
+    /// What came to light only as it was written.
+    pub remarks: Remarks,
 }
 
 impl From<String> for Added {
     fn from(id: String) -> Self {
-        Self { id, playthrough: None }
+        Self { id, ..Self::default() }
     }
 }
 
@@ -112,11 +68,15 @@ impl Job {
         Self { store, directory, dry_run, summary: Summary::default() }
     }
 
+    pub(super) fn folder(&self, name: &str) -> Folder {
+        Folder::new(&self.directory, name)
+    }
+
     /// A folder that is not there is empty. One that cannot be read is reported.
-    pub(super) fn list(&mut self, subject: Subject, folder: &str) -> Listing {
-        listing(&self.directory, folder).unwrap_or_else(|error| {
+    pub(super) fn list(&mut self, subject: Subject, folder: &Folder) -> Listing {
+        folder.list().unwrap_or_else(|error| {
             if error.kind() != ErrorKind::NotFound {
-                self.summary.skipped(subject, folder, error);
+                self.summary.skipped(subject, &folder.name, error);
             }
             Listing::default()
         })
@@ -124,8 +84,7 @@ impl Job {
 
     /// A file that holds several things. It may be missing; one that cannot be read is reported.
     pub(super) fn json(&mut self, subject: Subject, name: &str) -> Option<Json> {
-        let path = Some(self.directory.join(name)).filter(|path| path.exists())?;
-        let content = Source { name: name.to_owned(), place: Place::File(path) }.content();
+        let content = Source::file(&self.directory, name)?.content();
         let json = content.and_then(|content| Json::decode(&content).map_err(refusal));
         json.map_err(|error| self.summary.skipped(subject, name, error)).ok()
     }
@@ -170,8 +129,10 @@ impl Job {
         let directory = self.directory.display().to_string();
         let origin = Origin { name: source.name.clone(), directory, sha256: text::sha256(&content) };
         if let Some((id, is_unchanged)) = self.store.read(|db| earlier(db, subject, &origin))? {
+            let remedy = if id.is_empty() { "" } else { "; delete that to take it anew" };
+            let changed =
+                || refusal(format!("it has changed since it was imported, and the copy here is kept{remedy}"));
             ids.insert(origin.name, id);
-            let changed = || refusal("it has changed since it was imported, and the copy here is kept");
             return if is_unchanged { Ok(None) } else { Err(changed()) };
         }
         let mut remarks = Remarks::default();
@@ -198,9 +159,10 @@ impl Job {
         let mut outcomes = Vec::new();
         let write_all = |db: &Db| {
             let mut drafts = Vec::new();
-            for Waiting { origin, value, remarks } in batch {
+            for Waiting { origin, value, mut remarks } in batch {
                 let id = match db.attempt(|| write(db, value).map(Into::into))? {
-                    Ok(Added { id, playthrough }) => {
+                    Ok(Added { id, playthrough, remarks: more }) => {
+                        remarks.extend(more);
                         db.record_import(&origin, &id)?;
                         drafts.extend(playthrough);
                         Ok(id)
@@ -247,26 +209,6 @@ fn earlier(db: &Db, subject: Subject, origin: &Origin) -> Result<Option<(String,
 /// The fault is not the file's, so the next file would fare no better.
 fn is_fatal(code: Code) -> bool {
     matches!(code, Code::Internal | Code::StorageFull)
-}
-
-pub(super) fn listing(directory: &Path, folder: &str) -> std::io::Result<Listing> {
-    let entries = fs::read_dir(directory.join(folder))?.map(|entry| Ok(entry?.path()));
-    let mut paths = entries.collect::<std::io::Result<Vec<_>>>()?;
-    paths.sort();
-    let mut listing = Listing::default();
-    for path in paths {
-        let own = path.file_name().unwrap_or_default().to_string_lossy();
-        if own.starts_with('.') || own.ends_with(".tmp") || ["Thumbs.db", "desktop.ini"].contains(&&*own) {
-            continue;
-        }
-        let name = if folder.is_empty() { own.into_owned() } else { format!("{folder}/{own}") };
-        if path.is_dir() {
-            listing.folders.push(name);
-        } else {
-            listing.files.push(Source { name, place: Place::File(path) });
-        }
-    }
-    Ok(listing)
 }
 
 /// It is drawn only on a terminal.

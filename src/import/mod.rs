@@ -8,6 +8,7 @@ pub mod coordinates;
 pub mod dsh;
 mod job;
 pub mod sillytavern;
+mod source;
 mod summary;
 pub mod tavern;
 

@@ -1,5 +1,6 @@
 //! What an import did, as the person who ran it reads it.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -72,6 +73,10 @@ impl Remarks {
         self.0.push(remark.into());
     }
 
+    pub fn extend(&mut self, Self(more): Self) {
+        self.0.extend(more);
+    }
+
     pub fn warnings(&mut self, warnings: &[FileDiagnostic]) {
         let (listed, counted) = warnings.split_at(warnings.len().min(MAX_WARNINGS));
         self.0.extend(listed.iter().map(|warning| format!("{}: {}", warning.path, warning.message)));
@@ -108,7 +113,7 @@ impl Summary {
     }
 
     /// Names things that tavernd has no place for.
-    pub fn left_behind(&mut self, what: &str, names: &[String]) {
+    pub fn left_behind(&mut self, what: &str, names: &[impl Borrow<str>]) {
         if !names.is_empty() {
             self.left_behind.push(format!("{what} ({}): {}", names.len(), names.join(", ")));
         }

@@ -13,8 +13,8 @@ pub use self::export::{export_playthrough, export_session};
 pub use self::write::{Cast, write};
 use crate::app::App;
 use crate::error::{Code, Result};
-use crate::formats::Report;
 use crate::formats::chat::Chat;
+use crate::formats::{BookName, Report};
 use crate::library::{characters, world_books};
 use crate::play::playthrough;
 use crate::store::Db;
@@ -66,8 +66,7 @@ pub fn missing_book(chat: &Chat, cast: &Cast) -> Vec<FileDiagnostic> {
     report.finish()
 }
 
-/// SillyTavern knows a book by the name of its file.
 fn book_named(db: &Db, name: &str) -> Result<Option<String>> {
-    let mut books = world_books::list(db)?.into_iter();
-    Ok(books.find(|book| book.file_name.strip_suffix(".json") == Some(name)).map(|book| book.id))
+    let (name, mut books) = (BookName::new(name), world_books::list(db)?.into_iter());
+    Ok(books.find(|book| BookName::of_file(&book.file_name) == name).map(|book| book.id))
 }

@@ -5,8 +5,9 @@ mod events;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::job::{Job, Source, listing};
+use super::job::Job;
 use super::refusal;
+use super::source::{Folder, Source};
 use super::summary::{Remarks, Subject};
 use crate::clock;
 use crate::error::Result;
@@ -33,21 +34,21 @@ struct Read {
 /// The sessions folder that `given` is or holds.
 pub fn locate(given: &Path) -> Result<PathBuf> {
     let folder = Some(given.join("sessions")).filter(|folder| folder.is_dir()).unwrap_or_else(|| given.to_owned());
-    if has_log(&folder, DEPTH) {
+    if has_log(&Folder::new(&folder, ""), DEPTH) {
         return Ok(folder);
     }
     Err(refusal("it holds no session logs; name DSH's home, or the sessions folder in it"))
 }
 
-fn has_log(folder: &Path, depth: usize) -> bool {
-    let listing = listing(folder, "").unwrap_or_default();
+fn has_log(folder: &Folder, depth: usize) -> bool {
+    let listing = folder.list().unwrap_or_default();
     listing.files.iter().any(|file| host_log::version_in(file.file_name()).is_some())
-        || depth > 0 && listing.folders.iter().any(|name| has_log(&folder.join(name), depth - 1))
+        || depth > 0 && listing.folders.iter().any(|folder| has_log(folder, depth - 1))
 }
 
 pub fn run(job: &mut Job) -> Result<()> {
     let (mut sources, mut found) = (Vec::new(), HashMap::new());
-    find(job, "", DEPTH, &mut sources, &mut found);
+    find(job, &job.folder(""), DEPTH, &mut sources, &mut found);
     // Parents first, so that a fork can share their events.
     sources.sort_by_key(|source| found[&source.name].header.created_at);
     let to_convert = outdated_relatives(found.values().map(|found| &found.header));
@@ -69,12 +70,15 @@ pub fn run(job: &mut Job) -> Result<()> {
 }
 
 /// Collects the live log of each folder, which is the one of the highest version.
-fn find(job: &mut Job, folder: &str, depth: usize, sources: &mut Vec<Source>, found: &mut HashMap<String, Found>) {
+fn find(job: &mut Job, folder: &Folder, depth: usize, sources: &mut Vec<Source>, found: &mut HashMap<String, Found>) {
     let listing = job.list(Subject::Session, folder);
     let version = |file: &Source| host_log::version_in(file.file_name());
     let mut older: Vec<_> = listing.files.into_iter().filter(|file| version(file).is_some()).collect();
     older.sort_by_key(version);
     if let Some(live) = older.pop() {
+        // Someone may have unpacked a log to look into it. That copy is no older numbering.
+        older.retain(|old| version(old) < version(&live));
+        older.dedup_by_key(|old| version(old));
         let known = host_log::check_version(version(&live).unwrap_or_default()).map_err(refusal);
         match known.and_then(|()| Header::read(&live.content()?).map_err(refusal)) {
             Ok(header) => {

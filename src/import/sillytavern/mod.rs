@@ -5,17 +5,22 @@
 
 mod settings;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use tavernd::api::CharacterCompatibility;
 
-use self::settings::Settings;
+use self::settings::{Personas, Settings};
 use super::chat::{self, Cast};
-use super::job::{Added, Ids, Job, Source, listing};
+use super::job::{Added, Ids, Job};
 use super::refusal;
+use super::source::{Folder, Listing, Source};
 use super::summary::{Remarks, Subject};
 use crate::error::Result;
+use crate::formats::BookName;
+use crate::formats::chat::Chat;
 use crate::library::{Kind, characters, links, presets, world_books};
+use crate::store::Db;
 
 const CARDS: &str = "characters";
 const CHATS: &str = "chats";
@@ -24,7 +29,7 @@ const PRESETS: &str = "OpenAI Settings";
 const DEFAULT_USER: &str = "default-user";
 
 /// Folders of things that a user made, and that have no place here.
-const LEFT_BEHIND: [(&str, &str); 11] = [
+const LEFT_BEHIND: [(&str, &str); 15] = [
     ("groups", "groups"),
     ("group chats", "group chats"),
     ("TextGen Settings", "Text Completion presets"),
@@ -33,9 +38,13 @@ const LEFT_BEHIND: [(&str, &str); 11] = [
     ("instruct", "instruct templates"),
     ("context", "context templates"),
     ("sysprompt", "system prompts"),
+    ("reasoning", "reasoning templates"),
     ("QuickReplies", "quick replies"),
     ("User Avatars", "persona pictures"),
     ("backgrounds", "backgrounds"),
+    ("themes", "themes"),
+    ("user/files", "attached files"),
+    ("user/images", "pictures from chats"),
 ];
 
 /// The user directory that `given` is or holds.
@@ -48,8 +57,8 @@ pub fn locate(given: &Path) -> Result<PathBuf> {
         return Ok(given.to_owned());
     }
     for parent in ["data", ""] {
-        let folders = listing(given, parent).unwrap_or_default().folders;
-        let users: Vec<_> = folders.iter().map(|folder| given.join(folder)).filter(|path| is_user(path)).collect();
+        let folders = Folder::new(given, parent).list().unwrap_or_default().folders;
+        let users: Vec<_> = folders.into_iter().map(|folder| folder.path).filter(|path| is_user(path)).collect();
         match (users.iter().find(|user| user.ends_with(DEFAULT_USER)), users.as_slice()) {
             (Some(user), _) | (None, [user]) => return Ok(user.clone()),
             (None, []) => {}
@@ -64,44 +73,44 @@ pub fn locate(given: &Path) -> Result<PathBuf> {
 
 pub fn run(job: &mut Job) -> Result<()> {
     let settings = Settings::read(job);
-    let books = Books(books(job)?);
+    let books = books(job)?;
     let presets = presets(job)?;
     let personas = settings.personas(job, &books)?;
     // Before the chats, which start with the preset that it selects.
     settings.apply(job, &books, &presets)?;
     let cards = cards(job, &settings, &books)?;
-
-    let mut files = Vec::new();
-    let top = job.list(Subject::Chat, CHATS);
-    top.folders.iter().for_each(|folder| files.extend(job.list(Subject::Chat, folder).files));
-    files.extend(top.files);
-    let read = |source: &Source, content: &[u8], remarks: &mut Remarks| {
-        let chat = chat::read(content)?;
-        let cast = Cast {
-            character_id: source.name.split('/').nth(1).and_then(|card| cards.get(card)).cloned(),
-            user_id: personas.of(&chat),
-            book_id: chat.header.book.as_deref().and_then(|name| books.id(name)),
-        };
-        remarks.warnings(&[chat.warnings.clone(), chat::missing_book(&chat, &cast)].concat());
-        if cast.character_id.is_none() {
-            remarks.add("its card is missing, so it is a session without a playthrough");
-        }
-        Ok((chat, source.file_name().to_owned(), cast))
-    };
-    job.take(Subject::Chat, files, read, |db, (chat, file_name, cast)| {
-        let written = chat::write(db, chat, &file_name, &cast)?;
-        Ok(Added { id: written.session_id, playthrough: written.playthrough })
-    })?;
+    chats(job, &cards, &personas, &books)?;
     leave_behind(job, &settings);
     Ok(())
 }
 
+/// The files of a folder that SillyTavern reads. The rest is reported.
+fn files_in(job: &mut Job, subject: Subject, folder: &Folder, extensions: &[&str]) -> Vec<Source> {
+    let Listing { files, folders } = job.list(subject, folder);
+    for folder in folders {
+        job.summary.skipped(subject, &folder.name, "SillyTavern does not look into such a folder either");
+    }
+    without_strays(job, subject, files, extensions)
+}
+
+/// An interrupted save leaves a file such as `Chat.jsonl.2847561903`, which must not become a second chat.
+fn without_strays(job: &mut Job, subject: Subject, mut files: Vec<Source>, extensions: &[&str]) -> Vec<Source> {
+    for stray in files.extract_if(.., |file| !file.has_extension(extensions)) {
+        let cause = format!("it is no .{} file, so SillyTavern does not read it either", extensions[0]);
+        job.summary.skipped(subject, &stray.name, cause);
+    }
+    files
+}
+
 /// The imported books, which SillyTavern links to by name.
-struct Books(Ids);
+struct Books {
+    exact: Ids,
+    by_name: HashMap<BookName, String>,
+}
 
 impl Books {
     fn id(&self, name: &str) -> Option<String> {
-        self.0.get(&format!("{BOOKS}/{name}.json")).cloned()
+        self.exact.get(&format!("{BOOKS}/{name}.json")).or_else(|| self.by_name.get(&BookName::new(name))).cloned()
     }
 
     /// Remarks on each that is missing.
@@ -117,18 +126,20 @@ impl Books {
     }
 }
 
-fn books(job: &mut Job) -> Result<Ids> {
-    let files = job.list(Subject::Book, BOOKS).files;
+fn books(job: &mut Job) -> Result<Books> {
+    let files = files_in(job, Subject::Book, &job.folder(BOOKS), &["json"]);
     let read = |source: &Source, content: &[u8], remarks: &mut Remarks| {
         let book = world_books::read(content, source.file_name())?;
         remarks.warnings(&book.document.lore().diagnostics);
         Ok(book)
     };
-    job.take(Subject::Book, files, read, |db, book| Ok(world_books::put(db, &book)?.id))
+    let exact = job.take(Subject::Book, files, read, |db, book| Ok(world_books::put(db, &book)?.id))?;
+    let named = |(path, id): (&String, &String)| (BookName::of_file(&path[BOOKS.len() + 1..]), id.clone());
+    Ok(Books { by_name: exact.iter().map(named).collect(), exact })
 }
 
 fn presets(job: &mut Job) -> Result<Ids> {
-    let files = job.list(Subject::Preset, PRESETS).files;
+    let files = files_in(job, Subject::Preset, &job.folder(PRESETS), &["json"]);
     let read = |source: &Source, content: &[u8], remarks: &mut Remarks| {
         let preset = presets::read(content, Some(source.stem()))?;
         remarks.warnings(&preset.view().diagnostics);
@@ -137,13 +148,19 @@ fn presets(job: &mut Job) -> Result<Ids> {
     job.take(Subject::Preset, files, read, |db, preset| Ok(presets::put(db, &preset)?.id))
 }
 
-/// Returns the ids by the names of the cards' chat folders.
-fn cards(job: &mut Job, settings: &Settings, books: &Books) -> Result<Ids> {
-    let files = job.list(Subject::Card, CARDS).files;
+/// The ids of the cards by the names of their chat folders. `None` for a card that was skipped.
+type Cards = HashMap<String, Option<String>>;
+
+fn cards(job: &mut Job, settings: &Settings, books: &Books) -> Result<Cards> {
+    let Listing { files, folders } = job.list(Subject::Card, &job.folder(CARDS));
+    job.summary.left_behind("folders of expression pictures", &Vec::from_iter(folders.iter().map(Folder::own_name)));
+    let files = without_strays(job, Subject::Card, files, &["png", "json", "charx", "jpg", "jpeg"]);
     let folders: Vec<_> = files.iter().map(|file| (file.name.clone(), file.stem().to_owned())).collect();
     let read = |source: &Source, content: &[u8], remarks: &mut Remarks| {
         let file = characters::read(content, source.file_name())?;
-        let CharacterCompatibility { warnings, .. } = file.card.compatibility(|_| true);
+        let CharacterCompatibility { mut warnings, .. } = file.card.compatibility(|_| true);
+        // SillyTavern writes both chunks into every card.
+        warnings.retain(|warning| warning.code != "png-v3-precedence");
         remarks.warnings(&warnings);
         if settings.forbids_scripts(source.file_name()) && !file.card.raw_scripts().is_empty() {
             remarks.add("SillyTavern had its regex scripts switched off; here they run");
@@ -158,23 +175,56 @@ fn cards(job: &mut Job, settings: &Settings, books: &Books) -> Result<Ids> {
         links::set(db, Kind::Character, &id, book_ids)?;
         Ok(id)
     })?;
-    // Of `a.json` and `a.png` the later one wins, and that is the one that SillyTavern shows.
-    Ok(folders.into_iter().filter_map(|(name, folder)| Some((folder, ids.get(&name)?.clone()))).collect())
+    let mut cards = Cards::new();
+    for (name, folder) in folders {
+        // Of `a.json` and `a.png` the later one wins, and that is the one that SillyTavern shows.
+        let card = cards.entry(folder).or_default();
+        *card = ids.get(&name).cloned().or(card.take());
+    }
+    Ok(cards)
+}
+
+fn chats(job: &mut Job, cards: &Cards, personas: &Personas, books: &Books) -> Result<()> {
+    let top = job.list(Subject::Chat, &job.folder(CHATS));
+    let mut files: Vec<_> = top.folders.iter().flat_map(|of| files_in(job, Subject::Chat, of, &["jsonl"])).collect();
+    files.extend(without_strays(job, Subject::Chat, top.files, &["jsonl"]));
+    let read = |source: &Source, content: &[u8], remarks: &mut Remarks| {
+        let card = source.name.split('/').nth(1).and_then(|folder| cards.get(folder));
+        match card {
+            // Once it is a session alone, no later run could give it its card.
+            Some(None) => return Err(refusal("its card was skipped; mend or remove that file, and run this again")),
+            None => remarks.add("its card is missing, so it is a session without a playthrough"),
+            Some(Some(_)) => {}
+        }
+        let chat = chat::read(content)?;
+        let cast = Cast {
+            character_id: card.cloned().flatten(),
+            user_id: personas.of(&chat),
+            book_id: chat.header.book.as_deref().and_then(|name| books.id(name)),
+        };
+        remarks.warnings(&[chat.warnings.clone(), chat::missing_book(&chat, &cast)].concat());
+        Ok((chat, source.file_name().to_owned(), cast))
+    };
+    let write = |db: &Db, (chat, file_name, cast): (Chat, String, Cast)| {
+        let written = chat::write(db, chat, &file_name, &cast)?;
+        Ok(Added { id: written.session_id, playthrough: written.playthrough, ..Added::default() })
+    };
+    job.take(Subject::Chat, files, read, write).map(drop)
 }
 
 fn leave_behind(job: &mut Job, settings: &Settings) {
-    let list = |folder| listing(&job.directory, folder).unwrap_or_default();
     for (folder, what) in LEFT_BEHIND {
-        let names: Vec<_> = list(folder).files.iter().map(|file| file.file_name().to_owned()).collect();
-        job.summary.left_behind(what, &names);
+        let Listing { files, folders } = job.folder(folder).list().unwrap_or_default();
+        let names = files.iter().map(Source::file_name).chain(folders.iter().map(Folder::own_name));
+        job.summary.left_behind(what, &Vec::from_iter(names));
     }
-    job.summary.left_behind("folders of expression pictures", &list(CARDS).folders);
     job.summary.left_behind("tags", &settings.tags());
+    job.summary.left_behind("author's notes of cards", &settings.cards_with_notes());
 
     let Some(data) = job.directory.parent().filter(|_| job.directory.ends_with(DEFAULT_USER)) else { return };
-    for user in listing(data, "").unwrap_or_default().folders {
-        if user != DEFAULT_USER && data.join(&user).join(CARDS).is_dir() {
-            job.summary.advise(format!("To import the user {user:?} too, name {}.", data.join(&user).display()));
+    for Folder { name, path } in Folder::new(data, "").list().unwrap_or_default().folders {
+        if name != DEFAULT_USER && path.join(CARDS).is_dir() {
+            job.summary.advise(format!("To import the user {name:?} too, name {}.", path.display()));
         }
     }
 }

@@ -8,11 +8,13 @@ use super::{Books, PRESETS};
 use crate::error::Result;
 use crate::formats::chat::{self, Chat};
 use crate::formats::{Fields, Json, Object, Report, Value};
-use crate::import::job::{Ids, Job, Source};
+use crate::import::job::{Ids, Job};
 use crate::import::refusal;
+use crate::import::source::Source;
 use crate::import::summary::{Remarks, Subject};
 use crate::library::{Kind, globals, links, selection, settings, users};
 use crate::store::Db;
+use crate::text::is_blank;
 
 const FILE: &str = "settings.json";
 
@@ -66,6 +68,12 @@ impl Settings {
         self.at(&["tags"]).into_iter().flat_map(Value::items).filter_map(|tag| text(tag.get("name"))).collect()
     }
 
+    pub fn cards_with_notes(&self) -> Vec<String> {
+        let notes = self.at(&["extension_settings", "note", "chara"]).into_iter().flat_map(Value::items);
+        let written = notes.filter(|note| text(note.get("prompt")).is_some_and(|prompt| !prompt.is_empty()));
+        written.filter_map(|note| text(note.get("name"))).collect()
+    }
+
     pub fn personas(&self, job: &mut Job, books: &Books) -> Result<Personas> {
         let descriptions = self.at(&["power_user", "persona_descriptions"]).unwrap_or(Value::EMPTY_OBJECT);
         let names = self.at(&["power_user", "personas"]).into_iter().flat_map(Value::members);
@@ -83,7 +91,11 @@ impl Settings {
             if member("position").and_then(Value::as_f64).is_some_and(|position| position != 0.0) {
                 remarks.add("its description has a position of its own; here it goes where the preset puts it");
             }
-            let (name, description) = (text(member("name")).unwrap_or_default(), text(member("description")));
+            let name = text(member("name")).filter(|name| !is_blank(name)).unwrap_or_else(|| {
+                remarks.add("it has no name, so it is called User");
+                "User".to_owned()
+            });
+            let description = text(member("description"));
             Ok((CreateUserRequest { id: None, name, description }, books.ids(text(member("lorebook")), remarks)))
         };
         let ids = job.take(Subject::Persona, sources.collect(), read, |db, (user, book_ids)| {

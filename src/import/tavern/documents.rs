@@ -5,8 +5,9 @@ use tavernd::api::{CardContainer, CreateUserRequest, PresetEdit, WorldBookEdit};
 use super::{member, message};
 use crate::error::Result;
 use crate::formats::{BookNotes, Card, CardNotes, Document, Identity, Json, Object, Preset, Value, WorldBook};
-use crate::import::job::{Job, Source};
+use crate::import::job::{Added, Job};
 use crate::import::refusal;
+use crate::import::source::Source;
 use crate::import::summary::{Remarks, Subject};
 use crate::library::{self, Kind, Stored, characters, links, presets, scripts, users, world_books};
 use crate::store::Db;
@@ -17,7 +18,7 @@ pub fn take(job: &mut Job) -> Result<()> {
         job.json(Subject::Settings, "user-world-book-bindings.json"),
     );
     let (by_owner, by_user) = (by_owner.as_ref().map(Json::value), by_user.as_ref().map(Json::value));
-    let pictures = job.list(Subject::Card, "character-artifacts").files;
+    let pictures = job.list(Subject::Card, &job.folder("character-artifacts")).files;
 
     take_folder(job, Subject::Book, "world-books", None, book, |db, book| world_books::put(db, &book).map(drop))?;
     let links = by_owner.and_then(|all| all.at(&["bindings", "preset"]));
@@ -31,7 +32,10 @@ pub fn take(job: &mut Job) -> Result<()> {
         characters::put(db, &card, picture.as_deref(), &[]).map(drop)
     })?;
     let links = by_user.and_then(|all| all.get("bindings"));
-    let user = |json: Value, _: Identity, _: &mut Remarks| message::<CreateUserRequest>(json);
+    let user = |json: Value, Identity { id, .. }, _: &mut Remarks| {
+        let (name, description) = (json.text_at(&["name"]).unwrap_or_default(), json.text_at(&["description"]));
+        Ok(CreateUserRequest { id: Some(id), name, description })
+    };
     take_folder(job, Subject::Persona, "users", links, user, |db, user| users::create(db, user).map(drop))
 }
 
@@ -44,8 +48,8 @@ fn take_folder<T>(
     read: impl Fn(Value, Identity, &mut Remarks) -> Result<T>,
     put: impl Fn(&Db, T) -> Result<()>,
 ) -> Result<()> {
-    let (files, links) = (job.list(subject, folder).files, links.map(Object::open).unwrap_or_default());
-    let kind = subject.kind().expect("each folder holds one kind of the library");
+    let (files, links) = (job.list(subject, &job.folder(folder)).files, links.map(Object::open).unwrap_or_default());
+    let kind = kind(subject);
     let read = |_: &Source, content: &[u8], remarks: &mut Remarks| {
         let json = Json::decode(content).map_err(refusal)?;
         let text = |key| json.value().text_at(&[key]);
@@ -59,18 +63,34 @@ fn take_folder<T>(
             return Err(refusal("something with its id is here already"));
         }
         put(db, document)?;
+        let mut remarks = Remarks::default();
         if let Some(book_ids) = links.get(&id).and_then(|link| link.get("worldBookIds")) {
-            links::set(db, kind, &id, existing_books(db, message(book_ids)?)?)?;
+            links::set(db, kind, &id, existing(db, Subject::Book, message::<Vec<String>>(book_ids)?, &mut remarks)?)?;
         }
-        Ok(id)
+        Ok(Added { id, remarks, playthrough: None })
     };
     job.take(subject, files, read, write).map(drop)
 }
 
-/// A book that is missing here has been reported as skipped, or was missing there too.
-pub fn existing_books(db: &Db, ids: Vec<String>) -> Result<Vec<String>> {
-    let exists = |id: String| db.resource_name(Kind::WorldBook, &id).map(|name| name.and(Some(id))).transpose();
-    ids.into_iter().filter_map(exists).collect()
+fn kind(subject: Subject) -> Kind {
+    subject.kind().expect("only the kinds of the library have documents")
+}
+
+/// Links and selections name only what exists. The rest has been skipped, or was missing there too.
+pub fn existing(
+    db: &Db,
+    subject: Subject,
+    ids: impl IntoIterator<Item = String>,
+    remarks: &mut Remarks,
+) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for id in ids {
+        match db.resource_name(kind(subject), &id)? {
+            Some(_) => found.push(id),
+            None => remarks.add(format!("{id} is not among the {}, so it is left out", subject.plural())),
+        }
+    }
+    Ok(found)
 }
 
 fn card(json: Value, identity: Identity, _: &mut Remarks) -> Result<Stored<Card>> {

@@ -49,7 +49,7 @@ pub fn run(job: &mut Job, moved_to: Option<&Path>) -> Result<()> {
     let workspace = bind_workspace(job, moved_to)?;
     state::take(job, workspace.as_ref())?;
     if job.directory.join("tavern-traces.json").exists() {
-        job.summary.left_behind("records of past prompts", &["tavern-traces.json".to_owned()]);
+        job.summary.left_behind("records of past prompts", &["tavern-traces.json"]);
     }
     job.summary.advise("The text of the chats is in DSH's logs, which `tavernd import dsh` takes.");
     Ok(())

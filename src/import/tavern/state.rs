@@ -4,15 +4,16 @@ use std::collections::HashSet;
 
 use tavernd::api::{CharacterSortMode, ImportBinding, MissingCharacter, Selection, SessionTemplate};
 
-use super::documents::existing_books;
+use super::documents::existing;
 use super::{member, message};
 use crate::error::Result;
 use crate::formats::host_log::VERSION;
 use crate::formats::{Json, Object, Value};
-use crate::import::job::{Job, Source};
+use crate::import::job::{Added, Job};
+use crate::import::source::Source;
 use crate::import::summary::{Remarks, Subject};
 use crate::import::{dsh, refusal};
-use crate::library::{Kind, character_order, rp, selection, session_templates, settings, tombstones};
+use crate::library::{character_order, rp, selection, session_templates, settings, tombstones};
 use crate::play::chrome;
 use crate::play::workspace::{Root, WorkspacePath};
 use crate::session::import_context::Document;
@@ -35,9 +36,11 @@ pub fn take(job: &mut Job, workspace: Option<&Root>) -> Result<()> {
         ("state.json", |db, state| {
             selection::select_preset(db, None, state.text_at(&["selectedId"]).as_deref()).map(drop)
         }),
-        ("ui-settings.json", |db, ui| settings::set_ui(db, message(without_version(ui).value())?).map(drop)),
+        ("ui-settings.json", |db, ui| {
+            settings::set_ui(db, message(only(ui, &["locale", "scale", "rpFollowCharacter"]).value())?).map(drop)
+        }),
         ("conversation-settings.json", |db, all| {
-            settings::set_conversation(db, message(without_version(all).value())?).map(drop)
+            settings::set_conversation(db, message(only(all, &["textScale", "actionScale"]).value())?).map(drop)
         }),
         ("rp-policy.json", |db, policy| {
             rp::set_policy(db, &message::<String>(member(policy, &["section"])?)?).map(drop)
@@ -96,19 +99,18 @@ fn take_selections(job: &mut Job, card_state: Option<&Json>) -> Result<()> {
         Ok((session_of(source), message::<Selection>(parse(content)?.value())?))
     };
     let write = |db: &Db, (session_id, mut selection): (String, Selection)| {
-        // A selection names only what exists.
+        let mut remarks = Remarks::default();
         let single = [
-            (Kind::Preset, &mut selection.preset_id),
-            (Kind::Character, &mut selection.character_card_id),
-            (Kind::User, &mut selection.user_id),
+            (Subject::Preset, &mut selection.preset_id),
+            (Subject::Card, &mut selection.character_card_id),
+            (Subject::Persona, &mut selection.user_id),
         ];
-        for (kind, id) in single {
-            if db.resource_name(kind, id.as_deref().unwrap_or_default())?.is_none() {
-                *id = None;
-            }
+        for (subject, id) in single {
+            *id = existing(db, subject, id.take(), &mut remarks)?.pop();
         }
-        selection.world_book_ids = existing_books(db, selection.world_book_ids)?;
-        selection::put(db, &session_id, &selection)
+        selection.world_book_ids = existing(db, Subject::Book, selection.world_book_ids, &mut remarks)?;
+        selection::put(db, &session_id, &selection)?;
+        Ok(Added { remarks, ..Added::default() })
     };
     job.take(Subject::Selection, sources, read, write).map(drop)
 }
@@ -152,9 +154,8 @@ fn parse(content: &[u8]) -> Result<Json> {
     Json::decode(content).map_err(refusal)
 }
 
-/// A request to change settings has every member of their file but this one.
-fn without_version(settings: Value) -> Json {
-    let mut settings = Object::open(settings);
-    settings.remove("schemaVersion");
-    settings.into()
+/// A request to change settings refuses any other member, and their file has some.
+fn only(settings: Value, keys: &[&str]) -> Json {
+    let known = settings.members().filter(|(key, _)| keys.contains(&&**key));
+    known.map(|(key, value)| (key, value.into())).collect::<Object>().into()
 }

@@ -97,9 +97,9 @@ async fn an_old_log_keeps_its_seqs_unless_a_fork_of_it_was_renumbered() {
     server.post(&format!("/v2/sessions/{}/branch", id(&migrated)), json!({ "atEventId": 23 })).await.ok();
 }
 
-/// The samples, and a plugin's directory whose one timeline has variants with these seqs in the renumbered session.
-async fn with_old_timeline(seqs: [(u32, u32); 2]) -> Home {
-    let (home, session) = (Home::new().with_sample("dsh"), expected("migrated")["sessionId"].clone());
+/// Imports the samples, and a plugin's directory whose one timeline has variants with these seqs in the renumbered session.
+async fn with_old_timeline(home: Home, seqs: [(u32, u32); 2]) -> Home {
+    let session = expected("migrated")["sessionId"].clone();
     let node = |(start, end): (u32, u32)| {
         let variant =
             json!({ "id": format!("v{start}"), "sessionId": session, "startEventId": start, "endEventId": end });
@@ -128,7 +128,7 @@ async fn read_timeline(server: &Server) -> Reply {
 
 #[tokio::test]
 async fn old_seqs_are_refused_until_they_are_remapped() {
-    let home = with_old_timeline([(7, 23), (30, 44)]).await;
+    let home = with_old_timeline(Home::new().with_sample("dsh"), [(7, 23), (30, 44)]).await;
     let before = files(&home.path("work"));
     assert!(home.run("migrate-coordinates").await.contains(&format!("{TIMELINE}: 2 to remap")));
     assert_eq!(files(&home.path("work")), before);
@@ -160,9 +160,22 @@ async fn old_seqs_are_refused_until_they_are_remapped() {
 
 #[tokio::test]
 async fn a_timeline_with_a_seq_that_has_no_counterpart_is_left_whole() {
-    let home = with_old_timeline([(7, 23), (30, 41)]).await;
+    let home = with_old_timeline(Home::new().with_sample("dsh"), [(7, 23), (30, 41)]).await;
     let before = files(&home.path("work"));
     let refusal = home.try_run("migrate-coordinates --apply").await.unwrap_err();
     assert!(refusal.contains("seq 41"), "{refusal}");
     assert_eq!(files(&home.path("work")), before);
+}
+
+#[tokio::test]
+async fn a_second_copy_of_the_live_log_is_no_old_log() {
+    let (home, session) = (Home::new().with_sample("dsh"), expected("migrated"));
+    for name in ["session.jsonl", "session.v3.jsonl"] {
+        let packed = home.path(&log_path(&session, &format!("{name}.zstd")));
+        fs::copy(packed, home.path(&log_path(&session, name))).unwrap();
+    }
+    let home = with_old_timeline(home, [(7, 23), (30, 44)]).await;
+    home.run("migrate-coordinates --apply").await;
+    let variant = home.read_json(&format!("work/{TIMELINE}"))["nodes"][0]["variants"][0].take();
+    assert_eq!([&variant["startEventId"], &variant["endEventId"]], [8, 13]);
 }

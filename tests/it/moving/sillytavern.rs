@@ -90,6 +90,86 @@ async fn everything_applies_as_it_did_there() {
 }
 
 #[tokio::test]
+async fn a_book_that_is_linked_and_embedded_is_sent_once() {
+    let (home, mut odo) = (Home::new(), card("Odo"));
+    let entry = |content| json!({ "keys": [], "constant": true, "enabled": true, "content": content });
+    odo["data"]["character_book"] = json!({ "entries": [entry("Embedded lore.")] });
+    // A file's name cannot have the colon.
+    odo["data"]["extensions"] = json!({ "world": "Odo: the Ferry" });
+    home.write("st/characters/Odo.json", odo.to_string());
+    home.write("st/worlds/Odo the ferry.json", json!({ "entries": [entry("Linked lore.")] }).to_string());
+    home.write("st/chats/Odo/Crossing.jsonl", jsonl(&[json!({ "mes": "All aboard." })]));
+    home.run(IMPORT).await;
+
+    let server = home.serve().await;
+    let playthrough = server.get("/tavernd/v1/playthroughs").await.string("/playthroughs/0/id");
+    let lore = async || {
+        let send = format!("/tavernd/v1/playthroughs/{playthrough}/send");
+        server.post(&send, json!({ "text": "On.", "wait": true })).await.ok();
+        ["Linked lore.", "Embedded lore."].map(|lore| server.model.last_request().prompt().contains(lore))
+    };
+    assert_eq!(lore().await, [true, false]);
+    let card = server.get("/v1/characters").await.string("/characters/0/id");
+    server.put(&format!("/v1/characters/{card}/world-books"), json!({ "worldBookIds": [] })).await.ok();
+    assert_eq!(lore().await, [false, true]);
+}
+
+#[tokio::test]
+async fn what_sillytavern_shows_is_taken_and_the_rest_is_named() {
+    let (home, chat) = (Home::new(), jsonl(&[json!({ "mes": "Hi." })]));
+    for card in [".hack.png", ".hack.png.2847561903", "._.hack.png"] {
+        home.write(&format!("st/characters/{card}"), cases::bytes("inputs/card-sillytavern-export.png"));
+    }
+    for file in [".hack - 1.jsonl", ".hack - 1.jsonl.39481", "old/Kept.jsonl", ".DS_Store"] {
+        home.write(&format!("st/chats/.hack/{file}"), &chat);
+    }
+    home.write("st/user/files/map.txt", "");
+    let notes = json!({ "note": { "chara": [{ "name": ".hack", "prompt": "Be brief." }] } });
+    let settings = json!({ "power_user": { "personas": { "a.png": "" } }, "extension_settings": notes });
+    home.write("st/settings.json", settings.to_string());
+    let summary = home.run(IMPORT).await;
+    for (subject, row) in [("cards", [1, 0, 0, 1]), ("chats", [1, 0, 0, 2]), ("personas", [1, 1, 0, 0])] {
+        assert_eq!(counts(&summary, subject), row, "{summary}");
+    }
+    for told in ["jsonl.39481: it is no .jsonl", ".hack/old: ", "files (1): map.txt", "notes of cards (1): .hack"] {
+        assert!(summary.contains(told), "{told} is missing from {summary}");
+    }
+}
+
+/// Other systems refuse such names.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn names_in_another_encoding_stay_apart() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    let home = Home::new();
+    fs::create_dir_all(home.path("st/characters")).unwrap();
+    for (name, file_name) in [("Odo", b"\xb5\xb6"), ("Wren", b"\xb5\xb7")] {
+        let path = |folder| home.path(folder).join(OsStr::from_bytes(file_name));
+        fs::write(path("st/characters").with_extension("json"), card(name).to_string()).unwrap();
+        fs::create_dir_all(path("st/chats")).unwrap();
+        fs::write(path("st/chats").join("1.jsonl"), jsonl(&[json!({ "mes": name })])).unwrap();
+    }
+    let (first, second) = (home.run(IMPORT).await, home.run(IMPORT).await);
+    for subject in ["cards", "chats"] {
+        assert_eq!((counts(&first, subject), counts(&second, subject)), (vec![2, 0, 0, 0], vec![0, 0, 2, 0]));
+    }
+}
+
+#[tokio::test]
+async fn the_chats_of_a_damaged_card_wait_until_it_is_mended() {
+    let home = Home::new();
+    home.write("st/characters/Odo.json", r#"{"name":"Od"#);
+    home.write("st/chats/Odo/Crossing.jsonl", jsonl(&[json!({ "mes": "All aboard." })]));
+    let summary = home.run(IMPORT).await;
+    assert!(summary.contains("Crossing.jsonl: its card was skipped"), "{summary}");
+    home.write("st/characters/Odo.json", card("Odo").to_string());
+    assert_eq!(counts(&home.run(IMPORT).await, "chats"), [1, 0, 0, 0]);
+    assert_eq!(list(&home.read_json("store/workspace/catalog.json")["playthroughs"]).len(), 1);
+}
+
+#[tokio::test]
 async fn a_dry_run_reports_the_same_and_writes_nothing() {
     let home = install();
     let dry = home.run(&format!("{IMPORT} --dry-run")).await;

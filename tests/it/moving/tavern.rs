@@ -141,3 +141,20 @@ async fn a_workspace_that_has_moved_is_asked_for() {
     assert_eq!(counts(&summary, "import contexts"), [0, 0, 0, 4]);
     assert_eq!(counts(&home.run(IMPORT).await, "import contexts"), [4, 0, 0, 0]);
 }
+
+#[tokio::test]
+async fn an_unknown_member_costs_nothing_and_a_lost_card_is_named_where_it_was_selected() {
+    let home = Home::new().with_sample("tavern");
+    for file in ["users/user-468a3c8f-cdff-4956-be9e-2717576a0afa", "ui-settings", "conversation-settings"] {
+        let path = format!("tavern/data/{file}.json");
+        let mut document = home.read_json(&path);
+        document["newer"] = json!(true);
+        home.write(&path, document.to_string());
+    }
+    home.write(&format!("tavern/data/characters/{ODO}.json"), "{");
+    let summary = home.run(IMPORT).await;
+    for (subject, row) in [("personas", [1, 0, 0, 0]), ("settings", [8, 0, 0, 0]), ("selections", [5, 5, 0, 0])] {
+        assert_eq!(counts(&summary, subject), row, "{summary}");
+    }
+    assert!(summary.contains(&format!("{ODO} is not among the cards")), "{summary}");
+}
