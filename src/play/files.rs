@@ -43,6 +43,7 @@ pub fn write(workspace: &Workspace, request: WriteFileRequest) -> Result<WriteFi
         let locked = workspace.lock()?;
         let path = WorkspacePath::parse(&request.path)?;
         operation.path(path.as_str());
+        locked.root.check_place(&path)?;
         let content = request.content.ok_or_else(|| Code::PlayFileInvalid.error("content must be a string"))?;
         workspace::check_size(&path, &content)?;
         operation.stage("request.validated");

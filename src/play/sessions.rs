@@ -10,7 +10,7 @@ use super::workspace::Workspace;
 use super::{coordinates, import_context};
 use crate::app::App;
 use crate::error::{Code, Result};
-use crate::session::{self};
+use crate::session;
 use crate::store::{Db, Store};
 
 pub fn create(workspace: &Workspace, request: CreateSessionRequest) -> Result<CreateSessionResponse> {

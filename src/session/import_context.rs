@@ -3,41 +3,38 @@
 //!
 //! The file is stored when it is bound, so nothing that later happens to the workspace changes what is sent.
 
-use serde::Deserialize;
 use tavernd::api::import_binding::{Claim, Lineage, Reason, Terminal};
 use tavernd::api::{ImportBinding, ImportState, TurnEnd};
 
 use super::{Logged, Session};
 use crate::error::{Code, Result};
+use crate::formats::{Json, Value};
 use crate::prompt::Transcript;
 use crate::store::Db;
 use crate::text;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct File {
-    schema_version: f64,
-    greeting: Option<String>,
-    qa: Vec<Exchange>,
-}
-
-#[derive(Deserialize)]
-struct Exchange {
-    user: String,
-    assistant: String,
-}
-
 fn parse(file: &str) -> Result<Transcript> {
-    // serde's own message may quote the file.
-    let file = serde_json::from_str::<File>(file.trim_start_matches('\u{feff}')).ok();
-    let file = file.filter(|file| file.schema_version == 1.0).ok_or_else(|| {
+    let json = Json::decode(file.as_bytes())
+        .map_err(|error| Code::PlayImportContextInvalid.error(format!("in the import context, {error}")))?;
+    transcript(json.value()).ok_or_else(|| {
         Code::PlayImportContextInvalid.error(
             "an import context must be JSON with schemaVersion 1, qa as a list of {user, assistant} texts, and \
              optionally a greeting text",
         )
-    })?;
-    let exchanges = file.qa.into_iter().map(|exchange| (exchange.user, exchange.assistant));
-    Ok(Transcript { greeting: file.greeting, exchanges: exchanges.collect() })
+    })
+}
+
+fn transcript(file: Value) -> Option<Transcript> {
+    file.get("schemaVersion")?.as_f64().filter(|version| *version == 1.0)?;
+    let greeting = match file.get("greeting").filter(|greeting| !greeting.is_null()) {
+        Some(greeting) => Some(greeting.as_text()?.into_owned()),
+        None => None,
+    };
+    let exchanges = file.get("qa")?.as_array()?.into_iter().map(|exchange| {
+        let said = |key: &str| Some(exchange.get(key)?.as_text()?.into_owned());
+        said("user").zip(said("assistant"))
+    });
+    Some(Transcript { greeting, exchanges: exchanges.collect::<Option<_>>()? })
 }
 
 /// A file that is fit to be bound.

@@ -174,3 +174,34 @@ async fn a_root_has_one_id_however_it_is_spelt() {
     bind("link/").await.refused(403, "PLAY_PATH_LINK");
     server.put("/v2/workspace", json!({ "path": "." })).await.refused(400, "PLAY_WORKSPACE_INVALID");
 }
+
+#[tokio::test]
+async fn a_write_is_judged_by_its_path_then_its_content_then_its_revision() {
+    let server = Server::with_workspace().await;
+    server.put(NOTES, json!({ "content": "Plain files ignore it.", "expectedRevision": 0 })).await.ok();
+    for (path, content, status, code) in [
+        ("../catalog.json", json!(7), 400, "PLAY_PATH_ESCAPE"),
+        ("notes.txt/catalog.json", json!(7), 409, "PLAY_PATH_CONFLICT"),
+        ("catalog.json", json!(7), 400, "PLAY_FILE_INVALID"),
+        ("catalog.json", json!("{"), 400, "PLAY_FILE_REVISION_INVALID"),
+    ] {
+        let body = json!({ "content": content, "expectedRevision": 0 });
+        server.put(&format!("/v2/workspace/files?path={path}"), body).await.refused(status, code);
+    }
+    assert_eq!(names_on_disk(&server), ["notes.txt"]);
+}
+
+#[tokio::test]
+async fn a_transcript_may_hold_half_an_emoji_but_no_list_for_an_object() {
+    let server = Server::with_workspace().await;
+    let session = server.new_session().await;
+    let bind = async |content: &str| {
+        server.put(NOTES, json!({ "content": content })).await.ok();
+        server.put(&format!("/v2/sessions/{session}/import-context"), json!({ "reference": "notes.txt" })).await
+    };
+    for content in [r#"[1,null,[]]"#, r#"{"schemaVersion":1,"qa":[["Hello.","Welcome."]]}"#] {
+        bind(content).await.refused(400, "PLAY_IMPORT_CONTEXT_INVALID");
+    }
+    let cut = r#"{"schemaVersion":1,"greeting":null,"qa":[{"user":"Hello \ud83d","assistant":"Welcome."}]}"#;
+    assert_eq!(bind(cut).await.ok()["binding"]["qaCount"], 1);
+}

@@ -203,11 +203,11 @@ fn take(field: &Field) -> String {
         return "members.take_rest()".into();
     }
     let (kind, value) = reading(field);
-    let (nullable, required, lenient) = (field.is_nullable(), field.json.flag("required"), field.json.flag("lenient"));
-    let (key, invalid) = (field.key(), field.json.text("invalid"));
-    let arguments = format!(
-        "::<{kind}>({key:?}, gateway::Rules {{ nullable: {nullable}, required: {required}, lenient: {lenient}, invalid: {invalid:?} }})?"
-    );
+    let (key, nullable, invalid) = (field.key(), field.is_nullable(), field.json.text("invalid"));
+    let flags =
+        ["required", "lenient", "unchecked"].map(|flag| format!("{flag}: {}", field.json.flag(flag))).join(", ");
+    let arguments =
+        format!("::<{kind}>({key:?}, gateway::Rules {{ nullable: {nullable}, {flags}, invalid: {invalid:?} }})?");
     let Some(oneof) = field.oneof() else { return format!("members.take{arguments}.map(|value| {value})") };
     let given = format!("|value| {}({value})", variant(&oneof, field.descriptor.name()));
     match field.json.text("null_sets") {

@@ -5,9 +5,9 @@ use std::fmt;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
-use crate::{Json, Object};
+use crate::{Json, Object, ToJson};
 
 /// The largest integer that a JavaScript client can have meant exactly.
 const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
@@ -80,6 +80,7 @@ pub struct Rules {
     pub nullable: bool,
     pub required: bool,
     pub lenient: bool,
+    pub unchecked: bool,
     pub invalid: Option<&'static str>,
 }
 
@@ -104,7 +105,8 @@ impl<'a> Members<'a> {
             None if rules.required => Err(Mismatch::new("is required")),
             None => return Ok(None),
             Some(raw) if rules.nullable && raw.get() == "null" => Ok(None),
-            Some(raw) if rules.lenient => Ok(T::read(raw).ok().or_else(|| unquoted(raw))),
+            Some(raw) if rules.lenient => Ok(T::read(raw).ok().or_else(|| unquoted(raw)).or_else(|| sifted(raw))),
+            Some(raw) if rules.unchecked => T::read(raw).or_else(|mismatch| quoted(raw).ok_or(mismatch)).map(Some),
             Some(raw) => T::read(raw).map(Some),
         };
         value.map(Some).map_err(|mismatch| mismatch.under(key, rules.invalid))
@@ -139,6 +141,18 @@ pub fn read_enum<T: TryFrom<i32>>(names: &[(i32, &str)], raw: &RawValue) -> Resu
 
 fn unquoted<T: FromJson>(raw: &RawValue) -> Option<T> {
     T::read(serde_json::from_str(&String::read(raw).ok()?).ok()?).ok()
+}
+
+fn quoted<T: FromJson>(raw: &RawValue) -> Option<T> {
+    T::read(&to_raw_value(raw.get()).ok()?).ok()
+}
+
+/// A list, without the items that a `T` cannot hold.
+fn sifted<T: FromJson>(raw: &RawValue) -> Option<T> {
+    let read = |list: &str| T::read(serde_json::from_str(list).ok()?).ok();
+    let mut items = Vec::<Json>::read(raw).ok()?;
+    items.retain(|item| read(&format!("[{}]", item.text)).is_some());
+    read(&items.to_json())
 }
 
 /// A JavaScript string, which may hold half of an emoji. Each lone surrogate becomes U+FFFD.
@@ -230,7 +244,7 @@ impl<T: FromJson> FromJson for BTreeMap<String, T> {
 mod tests {
     use super::*;
 
-    const PLAIN: Rules = Rules { nullable: false, required: false, lenient: false, invalid: None };
+    const PLAIN: Rules = Rules { nullable: false, required: false, lenient: false, unchecked: false, invalid: None };
 
     fn take<T: FromJson>(value: &str, rules: Rules) -> Result<Option<Option<T>>, String> {
         let body = RawValue::from_string(format!(r#"{{"key":{value}}}"#)).unwrap();

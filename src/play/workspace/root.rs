@@ -51,6 +51,15 @@ impl Root {
         }
     }
 
+    /// Refuses a path at which no file could be written, and creates nothing.
+    pub fn check_place(&self, path: &WorkspacePath) -> Result<()> {
+        match self.descend(path.parents()).and_then(|parent| regular_file(&parent, path.file_name())) {
+            Ok(_) => Ok(()),
+            Err(Obstacle::Io(error)) if error.kind() == ErrorKind::NotFound => Ok(()),
+            Err(obstacle) => Err(obstacle.error(path.as_str(), Access::Write)),
+        }
+    }
+
     /// Creates the file's parents and writes `content` beside it. Whatever needs room on the disk happens here.
     pub fn stage(&self, path: &WorkspacePath, content: &str) -> Result<Staged> {
         self.write_beside(path, content).map_err(|obstacle| obstacle.error(path.as_str(), Access::Write))
