@@ -214,6 +214,7 @@ impl<'a> Object<'a> {
                 || old == new
                 || old.as_f64().is_some_and(|number| new.as_f64() == Some(number))
                 || old.as_text().is_some_and(|text| new.as_text() == Some(text))
+                || old.is_array() && old.items().map(Value::as_text).eq(new.items().map(Value::as_text))
         });
         if !stays {
             self.set(key, json);

@@ -72,7 +72,8 @@ impl FileKind {
             };
         }
         let root = Fields::new(json, "", &report);
-        let has_any = |fields: &Fields, keys: &[&str]| keys.iter().any(|key| fields.has(key));
+        // A member gives a file away even when it is null.
+        let has_any = |fields: &Fields, keys: &[&str]| keys.iter().any(|key| fields.get(key).is_present());
         let label = root.any(&["spec", "kind", "type"]).text().unwrap_or_default();
         if label.starts_with("chara") || has_any(&root, &CARD_MEMBERS) {
             return Self::Card;
@@ -83,6 +84,8 @@ impl FileKind {
         let data = root.get("data").object();
         if label == "risu" || data.has("entries") {
             Self::WorldBook
+        } else if data.has("prompts") {
+            Self::Other("a list of prompts without its preset")
         } else if has_any(&root, &["name", "description", "spec_version"]) || has_any(&data, &CARD_MEMBERS) {
             Self::Card
         } else {

@@ -83,6 +83,8 @@ fn file_label(given: &str, default: &str) -> String {
     if text::is_blank(&name) { default } else { text::cut(text::trim(&name), MAX_FILE_NAME) }.to_owned()
 }
 
-fn stem(file_name: &str) -> &str {
-    file_name.rsplit_once('.').map_or(file_name, |(stem, _)| stem)
+/// The name that a file gives to a preset or book with none of its own.
+pub fn name_from_file(file_name: &str) -> Option<String> {
+    let name = file_label(file_name, "");
+    label(name.rsplit_once('.').map_or(name.as_str(), |(stem, _)| stem))
 }

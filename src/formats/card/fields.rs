@@ -141,7 +141,11 @@ impl<'a> Reader<'a> {
                     root.replace(name[2], value);
                 }
                 _ => {
-                    let copies = name.iter().filter(|key| root.replace(key, value)).count();
+                    // Beside a `data` object, a word such as `context` is a copy only if it says the same.
+                    let is_copy = |key: &str| {
+                        self.data.is_none() || key == name[0] || self.root.get(key).value() == self.member(name).value()
+                    };
+                    let copies = name.iter().filter(|key| is_copy(key) && root.replace(key, value)).count();
                     if copies == 0 && self.data.is_none() {
                         root.set(name[0], value);
                     }

@@ -97,3 +97,34 @@ fn the_note_and_the_repairs_are_read() {
         (vec!["risu-triggers"], &["zeal".to_owned()][..])
     );
 }
+
+#[test]
+fn a_null_member_still_says_what_a_file_is() {
+    let read = |json: serde_json::Value| CardFile::read(json.to_string().as_bytes(), "");
+    assert_refused(read(json!({ "name": "Tides", "entries": null })), "like a world book");
+    assert_refused(read(json!({ "name": "Quiet", "prompts": null })), "like a Chat Completion preset");
+    assert_refused(read(json!({ "type": "full", "data": { "prompts": [] } })), "like a list of prompts");
+    assert_eq!(card(json!({ "name": "Wren", "first_mes": null, "temperature": 1 })).name(), "Wren");
+}
+
+#[test]
+fn an_edit_spares_a_stranger_that_has_the_name_of_a_flat_field() {
+    let file = |text: &str| {
+        let data = json!({ "name": "Wren", "description": text, "creator_notes": text });
+        json!({ "spec": "chara_card_v2", "context": { "size": 8 }, "creatorcomment": text, "data": data })
+    };
+    let mut card = card(file("Old."));
+    card.edit(&edit(json!({ "description": "New.", "creatorNotes": "New." })));
+    assert_eq!(tree(card.json()), file("New."));
+}
+
+#[test]
+fn the_view_of_an_embedded_book_has_lists_where_clients_expect_them() {
+    let entries = |entries: serde_json::Value| {
+        let card = card(json!({ "name": "Wren", "character_book": { "entries": entries } }));
+        let book = card.view(&Identity::default(), |_| true).data.unwrap().character_book.unwrap();
+        serde_json::from_str::<serde_json::Value>(&book.text).unwrap()["entries"].take()
+    };
+    assert_eq!(entries(json!(null)), json!([]));
+    assert_eq!(entries(json!([{ "keys": ["rope", 7, null] }]))[0]["keys"], json!(["rope", "7"]));
+}

@@ -119,3 +119,16 @@ fn omitted_switches_are_off_for_prompts_until_what_they_govern_is_edited() {
     book.edit(&edit(json!({ "entries": [{ "uid": 0, "secondaryKeys": ["knot"], "probability": 50 }] }))).unwrap();
     assert_eq!(switches(&book.lore_for_prompts().entries[0]), (true, true));
 }
+
+#[test]
+fn a_listed_entry_without_keys_is_known_by_its_other_names() {
+    let book = book(json!({ "entries": [{ "uid": 1, "content": "Always.", "constant": true, "position": 4 }] }));
+    let entry = book.lore().entries.remove(0);
+    assert_eq!((entry.enabled, entry.position()), (true, LorePosition::AtDepth));
+}
+
+#[test]
+fn half_an_emoji_in_a_key_survives_an_export() {
+    let export = book(r#"{"entries":{"0":{"key":["rope \ud83d"]}}}"#).export();
+    assert!(export.as_str().contains(r#""key":["rope \ud83d"]"#));
+}

@@ -28,11 +28,16 @@ pub fn entries(book: Member, report: &Report) -> Vec<WorldBookEntry> {
 pub fn view(book: Value) -> Option<Json> {
     let (report, wrapped) = (Report::default(), super::wrap_list(book));
     let book = wrapped.as_ref().map_or(book, Json::value);
-    let Some(layout) = Layout::of(book, "", &report) else { return book.is_object().then(|| book.into()) };
+    let Some(layout) = Layout::of(book, "", &report) else {
+        let mut view = book.as_object()?;
+        view.replace("entries", Json::from_iter(None::<Json>));
+        return Some(view.into());
+    };
     let slots = layout.sorted_slots();
     let entries = slots.iter().filter(|slot| slot.raw.is_object()).map(|slot| {
         let reader = Reader::new(&layout, slot).embedded();
-        let has_list = reader.entry.get("keys").value().is_some_and(Value::is_array);
+        let keys = reader.entry.get("keys").value().and_then(Value::as_array);
+        let has_list = keys.is_some_and(|keys| keys.iter().all(|key| key.as_text().is_some()));
         let says_enabled = layout.entries.is_array() || reader.entry.has("enabled");
         if reader.dialect == Dialect::CharacterBook && has_list && says_enabled {
             return slot.raw.into();

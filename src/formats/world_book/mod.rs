@@ -15,7 +15,8 @@ use self::layout::Layout;
 use self::names::Dialect;
 use self::read::Reader;
 use super::{
-    Document, Error, FileKind, Identity, Json, Object, Report, Result, Value, file_label, invalid, label, stem,
+    Document, Error, FileKind, Identity, Json, Object, Report, Result, Value, file_label, invalid, label,
+    name_from_file,
 };
 use crate::text;
 
@@ -161,7 +162,7 @@ impl WorldBook {
     /// The book's own name, else its file's.
     fn name_in(&self, layout: &Layout) -> String {
         let own = layout.body.get("name").text().as_deref().and_then(label);
-        own.or_else(|| label(stem(&self.notes.file_name))).unwrap_or_else(|| UNNAMED.into())
+        own.or_else(|| name_from_file(&self.notes.file_name)).unwrap_or_else(|| UNNAMED.into())
     }
 
     fn read_book(&self, read: impl Fn(&Reader) -> WorldBookEntry) -> api::WorldBook {

@@ -16,8 +16,13 @@ pub enum Dialect {
 impl Dialect {
     /// Books mix containers and names, so each entry is judged by what it calls its keys.
     pub fn of_entry(self, entry: &Fields) -> Self {
+        let has_any = |keys: &[&str]| keys.iter().any(|key| entry.has(key));
         match self {
             Self::WorldInfo if !entry.has("key") && entry.has("keys") => Self::CharacterBook,
+            // An entry that is always sent needs no keys, and then its other names tell.
+            Self::CharacterBook if !has_any(&["keys", "insertion_order"]) && has_any(&["uid", "order", "disable"]) => {
+                Self::WorldInfo
+            }
             Self::CharacterBook if !entry.has("keys") && entry.has("key") => Self::WorldInfo,
             // A client has edited the V2 view of an embedded book, and left the old names behind.
             foreign if foreign.is_foreign() && entry.has("keys") && entry.has("content") => Self::CharacterBook,

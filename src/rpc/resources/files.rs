@@ -23,7 +23,7 @@ pub fn import(app: &App, ImportFileRequest { content, filename }: ImportFileRequ
         }
         FileKind::Preset => {
             // To SillyTavern, a preset's name is that of its file.
-            let preset = presets::read(&content, Some(filename.strip_suffix(".json").unwrap_or(&filename)))?;
+            let preset = presets::read(&content, formats::name_from_file(&filename).as_deref())?;
             let imported = Some(Imported::Preset(app.store.write(|db| presets::put(db, &preset))?));
             Ok(ImportFileResponse { imported, warnings: preset.view().diagnostics, ..Default::default() })
         }

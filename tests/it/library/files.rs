@@ -103,3 +103,15 @@ async fn a_preset_or_book_past_the_limit_is_refused_by_name() {
         assert!(reply.error_message().contains("32 MiB"));
     }
 }
+
+#[tokio::test]
+async fn a_preset_is_named_after_its_file_and_keeps_the_stop_strings_among_other_values() {
+    let server = Server::start().await;
+    let path = "/tavernd/v1/library/import?filename=Downloads%5CQuiet%20v1.2.JSON";
+    let preset = server.upload(path, "application/json", br#"{"prompts":[]}"#.to_vec()).await.ok()["preset"].take();
+    assert_eq!(preset["name"], "Quiet v1.2");
+
+    let path = format!("/v1/presets/{}", preset["id"].as_str().unwrap());
+    let saved = server.put(&path, json!({ "sampling": { "stop": ["###", 7, null, "", "User:"] } })).await.ok();
+    assert_eq!(saved["preset"]["sampling"]["stop"], json!(["###", "User:"]));
+}
