@@ -35,7 +35,7 @@ pub use input::{
     Books, Chat, ChatMessage, ChatState, Edit, Hooks, Insert, ModelFacts, Note, NotePosition, Patches, Persona,
     Replacement, Setup, Transcript, Trigger, Turn, Variables,
 };
-pub use lore::{Book, BookReport, Decision, LoreReport};
+pub use lore::{Book, BookReport, Decision, LoreReport, world_info_in_force};
 pub use macros::is_macro;
 pub use memo::Memo;
 pub use merge::PostProcessing;

@@ -14,7 +14,7 @@ mod window;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use tavernd::api::LorePosition;
+use tavernd::api::{LorePosition, WorldInfoSettings};
 
 pub use self::book::{Book, Entry};
 use self::report::Gate;
@@ -33,7 +33,25 @@ const MAX_DEPTH: usize = 1_000;
 /// The most recursion passes in a turn.
 const MAX_RECURSION: usize = 256;
 
-/// The world-info settings, with their defaults.
+/// The settings with SillyTavern's default for each that is not set.
+pub fn world_info_in_force(set: WorldInfoSettings) -> WorldInfoSettings {
+    WorldInfoSettings {
+        depth: set.depth.or(Some(2)),
+        include_names: set.include_names.or(Some(true)),
+        recursive: set.recursive.or(Some(true)),
+        match_whole_words: set.match_whole_words.or(Some(true)),
+        case_sensitive: set.case_sensitive.or(Some(false)),
+        use_group_scoring: set.use_group_scoring.or(Some(false)),
+        budget: set.budget.or(Some(25)),
+        budget_cap: set.budget_cap.or(Some(0)),
+        max_recursion_steps: set.max_recursion_steps.or(Some(0)),
+        min_activations: set.min_activations.or(Some(0)),
+        min_activations_depth_max: set.min_activations_depth_max.or(Some(0)),
+        character_strategy: set.character_strategy.or(Some(1)),
+    }
+}
+
+/// The world-info settings, as a scan uses them.
 struct Settings {
     depth: usize,
     include_names: bool,
@@ -51,14 +69,14 @@ struct Settings {
 
 impl Settings {
     fn of(setup: &Setup) -> Self {
-        let settings = &setup.world_info;
+        let settings = world_info_in_force(setup.world_info);
         let limit = |setting: u32| if setting == 0 { u32::MAX } else { setting };
-        let share = f64::from(settings.budget.unwrap_or(25)) * f64::from(setup.prompt_size()) / 100.0;
+        let share = f64::from(settings.budget()) * f64::from(setup.prompt_size()) / 100.0;
         Self {
-            depth: (settings.depth.unwrap_or(2) as usize).min(MAX_DEPTH),
-            include_names: settings.include_names.unwrap_or(true),
-            recursive: settings.recursive.unwrap_or(true),
-            whole_words: settings.match_whole_words.unwrap_or(true),
+            depth: (settings.depth() as usize).min(MAX_DEPTH),
+            include_names: settings.include_names(),
+            recursive: settings.recursive(),
+            whole_words: settings.match_whole_words(),
             case_sensitive: settings.case_sensitive(),
             group_scoring: settings.use_group_scoring(),
             budget: (share.round() as u32).clamp(1, limit(settings.budget_cap())),

@@ -4,15 +4,16 @@ use tavernd::api::*;
 
 use crate::error::Result;
 use crate::library::{globals, links, settings};
+use crate::prompt::world_info_in_force;
 use crate::store::Db;
 
 pub fn world_info(db: &Db, _: GetWorldInfoSettingsRequest) -> Result<GetWorldInfoSettingsResponse> {
-    Ok(GetWorldInfoSettingsResponse { settings: Some(settings::world_info(db)?) })
+    Ok(GetWorldInfoSettingsResponse { settings: Some(world_info_in_force(settings::world_info(db)?)) })
 }
 
 pub fn set_world_info(db: &Db, request: SetWorldInfoSettingsRequest) -> Result<SetWorldInfoSettingsResponse> {
     settings::set_world_info(db, request.settings.unwrap_or_default())?;
-    Ok(SetWorldInfoSettingsResponse { settings: Some(settings::world_info(db)?) })
+    Ok(SetWorldInfoSettingsResponse { settings: Some(world_info_in_force(settings::world_info(db)?)) })
 }
 
 pub fn books(db: &Db, _: GetGlobalWorldBooksRequest) -> Result<GetGlobalWorldBooksResponse> {

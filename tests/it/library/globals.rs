@@ -41,6 +41,8 @@ async fn world_info_settings_are_checked_and_replaced_whole() {
     let server = Server::start().await;
     let path = "/tavernd/v1/world-info-settings";
     let defaults = server.get(path).await.ok();
+    let shown = ["depth", "budget", "budget_cap", "recursive"].map(|name| &defaults[format!("world_info_{name}")]);
+    assert_eq!(json!(shown), json!([2, 25, 0, true]));
     server.put(path, json!({ "world_info_depth": 7, "world_info_recursive": false })).await.ok();
     for bad in [json!({ "world_info_budget": 101 }), json!({ "world_info_character_strategy": 3 })] {
         server.put(path, bad).await.refused(400, "INVALID_REQUEST");
