@@ -108,7 +108,6 @@ codes! {
     CharacterAgentRunning = "CHARACTER_AGENT_RUNNING", 409, FailedPrecondition;
     CharacterPlaythroughDetachRequired = "CHARACTER_PLAYTHROUGH_DETACH_REQUIRED", 409, FailedPrecondition;
     ArtifactTooLarge = "ARTIFACT_TOO_LARGE", 413, ResourceExhausted;
-    CharacterDocumentTooLarge = "CHARACTER_DOCUMENT_TOO_LARGE", 413, ResourceExhausted;
     CharacterWorldBookTooLarge = "CHARACTER_WORLD_BOOK_TOO_LARGE", 413, ResourceExhausted;
 
     // World books
@@ -118,8 +117,6 @@ codes! {
     WorldBookArtifactTooLarge = "WORLD_BOOK_ARTIFACT_TOO_LARGE", 413, ResourceExhausted;
     WorldBookEntryLimit = "WORLD_BOOK_ENTRY_LIMIT", 400, InvalidArgument;
     WorldBookDepthLimit = "WORLD_BOOK_DEPTH_LIMIT", 400, InvalidArgument;
-    WorldBookStringLimit = "WORLD_BOOK_STRING_LIMIT", 400, InvalidArgument;
-    WorldBookKeyLimit = "WORLD_BOOK_KEY_LIMIT", 400, InvalidArgument;
 
     // Users
     InvalidUserRequest = "INVALID_USER_REQUEST", 400, InvalidArgument;
