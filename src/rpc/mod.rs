@@ -7,6 +7,7 @@ mod templates;
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt};
 use tonic::{Request, Response, Status};
@@ -17,7 +18,23 @@ use crate::error::Result;
 use crate::store::Db;
 
 type Reply<T> = Result<Response<T>, Status>;
+type Answering<'call, T> = BoxFuture<'call, Reply<T>>;
 type Events<T> = BoxStream<'static, Result<T, Status>>;
+
+/// Methods that only hand their request to [`Rpc::read`], [`Rpc::write`] or [`Rpc::run`]. They are spelled as
+/// `async_trait` would spell them, since it does not see into a macro.
+macro_rules! methods {
+    ($($method:ident($request:ident) -> $response:ident = $how:ident $operation:expr;)*) => {$(
+        fn $method<'this, 'call>(&'this self, request: Request<$request>) -> Answering<'call, $response>
+        where
+            'this: 'call,
+            Self: 'call,
+        {
+            Box::pin(self.$how(request, $operation))
+        }
+    )*};
+}
+use methods;
 
 pub struct Rpc(pub Arc<App>);
 

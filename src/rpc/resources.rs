@@ -11,26 +11,11 @@ mod settings;
 mod users;
 mod world_books;
 
-use futures_util::future::BoxFuture;
 use tavernd::api::resources_server::Resources;
 use tavernd::api::*;
 use tonic::Request;
 
-use super::{Reply, Rpc};
-
-/// Methods that only hand their request to [`Rpc::read`], [`Rpc::write`] or [`Rpc::run`]. They are spelled as
-/// `async_trait` would spell them, since it does not see into a macro.
-macro_rules! methods {
-    ($($method:ident($request:ident) -> $response:ident = $how:ident $operation:path;)*) => {$(
-        fn $method<'this, 'call>(&'this self, request: Request<$request>) -> BoxFuture<'call, Reply<$response>>
-        where
-            'this: 'call,
-            Self: 'call,
-        {
-            Box::pin(self.$how(request, $operation))
-        }
-    )*};
-}
+use super::{Answering, Reply, Rpc, methods};
 
 #[tonic::async_trait]
 impl Resources for Rpc {
