@@ -1,0 +1,47 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { drop, lastTurn, openTavern, press, say, see } from './support/tavern.js'
+
+const PROMPTS = [
+  { identifier: 'verse', name: 'Verse', role: 'system', content: 'Answer in verse.' },
+  { identifier: 'brief', name: 'Brevity', role: 'system', content: 'Be brief.' },
+  { identifier: 'personaDescription', marker: true },
+  { identifier: 'worldInfoBefore', marker: true },
+  { identifier: 'chatHistory', marker: true },
+]
+const ORDER = PROMPTS.map(({ identifier }) => ({ identifier, enabled: true }))
+
+test('dropped files are reported on, and what is bound to the chat reaches the model', async (t) => {
+  const { page, model, openChat } = await openTavern(t)
+  await openChat()
+  const chat = page.url()
+  const entry = { key: [], constant: true, content: 'The moon is green.', position: 0, order: '5' }
+  await drop(page, {
+    'Poet.json': JSON.stringify({ prompts: PROMPTS, prompt_order: [{ character_id: 100001, order: ORDER }] }),
+    'Moon.json': JSON.stringify({ entries: { 0: entry } }),
+    'notes.txt': 'Buy milk.',
+  })
+  const report = page.getByRole('dialog')
+  await see(report, '$.entries.0.order')
+  await report.getByRole('listitem').filter({ hasText: 'notes.txt' }).getByRole('alert').waitFor()
+  await report.getByRole('link', { name: 'Poet' }).click()
+  await Promise.all([page.waitForResponse('**/prompts'), page.getByRole('switch', { name: 'Brevity' }).uncheck()])
+
+  await page.goto(chat)
+  await press(page, 'Setup')
+  await Promise.all([page.waitForResponse('**/select'), page.getByLabel('Preset').selectOption('Poet')])
+  await Promise.all([
+    page.waitForResponse('**/world-book-selection'),
+    page.getByRole('switch', { name: 'Moon' }).check(),
+  ])
+  await press(page, 'New persona')
+  await page.getByLabel('Name').fill('Wren')
+  await page.getByLabel('Description').fill('A tired cartographer.')
+  await press(page, 'Save')
+  await page.getByRole('dialog').waitFor({ state: 'detached' })
+  await say(page, 'Hello')
+  await lastTurn(page, 'Reply 1.')
+  await lastTurn(page, 'Wren')
+  assert.match(model.requests[0] ?? '', /Answer in verse.*tired cartographer.*moon is green/)
+  assert.doesNotMatch(model.requests[0] ?? '', /Be brief/)
+})
