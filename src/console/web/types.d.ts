@@ -179,7 +179,7 @@ export interface Source {
 
 export interface Findings {
   worldBooks: BookDecisions[]
-  diagnostics: { message: string }[]
+  diagnostics: { severity: string; message: string }[]
 }
 
 export interface BookDecisions {
@@ -188,7 +188,7 @@ export interface BookDecisions {
 }
 
 export interface Decision {
-  entryId: string
+  entryId: string | number
   entryName: string
   decision: string
   reason: string

@@ -1,11 +1,12 @@
 // What a request was made of: its tokens, its messages, its lore and its bytes.
 
-/** @import { RecordRow } from '../types.js' */
+/** @import { Findings, RecordRow } from '../types.js' */
 /** @import { Account, Target } from './account.js' */
 /** @import { Child } from '../ui/dom.js' */
-import { t } from '../i18n.js'
-import { button, field, notice, select } from '../ui/controls.js'
+import { locale, t } from '../i18n.js'
+import { button, field, fold, notice, select } from '../ui/controls.js'
 import { fill, h, refresher } from '../ui/dom.js'
+import { inBatches } from '../ui/layout.js'
 import { accountOfAttempt, accountOfDraft, attemptsOf } from './account.js'
 import { loreView } from './lore.js'
 import { messagesView } from './messages.js'
@@ -44,7 +45,7 @@ export async function replyInspector(target) {
 
 /** @param {RecordRow} row @param {number} index */
 function attemptName({ recordedAt, delivery }, index) {
-  return [index + 1, new Date(recordedAt).toLocaleTimeString(), delivery?.model].filter(Boolean).join(' · ')
+  return [index + 1, new Date(recordedAt).toLocaleTimeString(locale()), delivery?.model].filter(Boolean).join(' · ')
 }
 
 /** @param {Account} account */
@@ -56,7 +57,7 @@ async function accountView(account) {
   return [
     ...notices,
     tokenBar(assembly),
-    ...assembly.diagnostics.map(({ message }) => notice('warn', message)),
+    diagnosticsView(assembly.diagnostics),
     tabs([
       [t('Messages'), () => messagesView(assembly, account, nameOf)],
       [t('Lore'), () => loreView(assembly.worldBooks)],
@@ -66,6 +67,18 @@ async function accountView(account) {
       ],
     ]),
   ]
+}
+
+/** Warnings are in plain view. Remarks, such as an empty marker, come with most requests. @param {Findings['diagnostics']} all */
+function diagnosticsView(all) {
+  const { warning = [], info = [] } = Object.groupBy(all, ({ severity }) => severity)
+  const remarks = () => info.map(({ message }) => h('small', {}, message))
+  return h(
+    'div.stack.tight',
+    {},
+    inBatches(warning, ({ message }) => notice('warn', message)),
+    info.length > 0 && fold(h('small', {}, t('Remarks: {count}', { count: info.length })), remarks),
+  )
 }
 
 /** @param {[string, () => Child][]} pages */

@@ -41,7 +41,7 @@ export async function sourceNamer({ sections, worldBooks }) {
   const detail = ({ resourceId, field, identifier, entryId, template }) => {
     if (template) return `${template.templateId} ${template.templateVersion}`
     const book = worldBooks.find(({ resource }) => resource.id === resourceId)
-    if (book) return book.decisions.find((entry) => entry.entryId === entryId)?.entryName || `#${entryId}`
+    if (book) return book.decisions.find((entry) => String(entry.entryId) === entryId)?.entryName || `#${entryId}`
     return found?.preset.prompts.find((prompt) => prompt.identifier === identifier)?.name || identifier || field
   }
   return (/** @type {Source} */ source) => `${groupNames()[groupOf(source)]} · ${detail(source)}`

@@ -16,14 +16,15 @@ import { diagnostics } from './import.js'
 
 /** @param {AbortSignal} _signal @param {string} id */
 export async function characterPage(_signal, id) {
-  const [found, listed, { playthroughs }, start] = await Promise.all([
+  const [found, { playthroughs }, start] = await Promise.all([
     v1.get(path`/characters/${id}`),
-    v1.get('/characters'),
     native.get(path`/playthroughs?characterId=${id}`),
     startForm(id),
   ])
   /** @type {Character} */
   const { name, data, compatibility } = found.character
+  // Only a card's row in a list says whether it has a picture.
+  const listed = await native.get(path`/characters?query=${name}&limit=1000`)
   const summary = listed.characters.find((/** @type {{id: string}} */ card) => card.id === id)
 
   async function remove() {

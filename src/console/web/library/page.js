@@ -53,7 +53,10 @@ async function presets() {
       deleteButton(name, path`/presets/${id}`),
     ),
   )
-  return section(t('Presets'), list(rows, t('Without a preset, a plain built-in prompt is used.')))
+  return section(
+    t('Presets'),
+    list(rows, t('Without a preset, only the card, the persona, the lore and the chat are sent.')),
+  )
 }
 
 async function books() {

@@ -54,7 +54,7 @@ export class Feed extends EventTarget {
       this.story = story
       this.problem = undefined
       // A finished draft stays up until now, so that the reply does not blink as it enters the story.
-      if (this.draft.ended) this.draft = new Draft()
+      if (this.draft.ended && !story.unfinished?.running) this.draft = new Draft()
     } catch (error) {
       if (!(error instanceof ApiError)) throw error
       this.problem = error.message

@@ -10,8 +10,8 @@ import { fill, h } from '../ui/dom.js'
 const POST_PROCESSING = ['none', 'merge', 'semi', 'strict', 'single'].map((id) => ({ id, name: id }))
 
 /** @param {Connection} connection */
-export function connectionName({ id, effective }) {
-  return effective.name ?? effective.model ?? effective.service ?? id
+export function connectionName({ id, settings, effective }) {
+  return settings.name ?? effective.model ?? effective.name ?? id
 }
 
 /** @param {Connection} connection */

@@ -21,7 +21,7 @@ function offerRow(offer, bench) {
   return h(
     'li.stack.tight',
     { ariaLabel: `${title} ${version}` },
-    h('div.title', {}, title, badge(version), dynamic && badge(t('dynamic'))),
+    h('div.title', {}, title, badge(t('version {version}', { version })), dynamic && badge(t('dynamic'))),
     h('small', {}, provider, targetMarker && ` · ${t('for {marker}', { marker: targetMarker })}`),
     description && h('p', {}, description),
     content && fold(t('Text'), () => h('p.verbatim', {}, content)),

@@ -11,6 +11,18 @@ import { Bench, offersOf } from './bench.js'
 import { catalogView } from './catalog.js'
 import { entriesView } from './entries.js'
 
+/** What a blank preset holds, so that templates have places to fill. */
+const MARKERS = [
+  'worldInfoBefore',
+  'personaDescription',
+  'charDescription',
+  'charPersonality',
+  'scenario',
+  'worldInfoAfter',
+  'dialogueExamples',
+  'chatHistory',
+]
+
 /** @param {AbortSignal} signal @param {string} presetId */
 export async function templatesPage(signal, presetId) {
   const columns = h('div.columns')
@@ -41,7 +53,8 @@ export async function templatesPage(signal, presetId) {
 
 /** @param {() => Promise<void>} refresh */
 function noPreset(refresh) {
-  const create = () => v1.post('/presets', { name: t('My preset') }).then(refresh)
+  const prompts = MARKERS.map((identifier) => ({ identifier, marker: true }))
+  const create = () => v1.post('/import', { name: t('My preset'), content: JSON.stringify({ prompts }) }).then(refresh)
   return [
     h('p.empty', {}, t('Templates go into a preset. Import one, or begin with a blank one.')),
     h('div.row', {}, button(t('New preset'), create, { icon: 'plus' })),

@@ -48,7 +48,7 @@ export function fill(parent, ...children) {
   }
 
   if (place >= 0 && !focused?.isConnected) {
-    const heir = alike()[place] ?? alike().at(-1)
+    const heir = alike()[place]
     if (heir instanceof HTMLElement) heir.focus({ preventScroll: true })
   }
 }

@@ -24,7 +24,7 @@ const PATHS = {
   right: 'M9.5 6l6 6-6 6',
   send: 'M12 19V5M6 11l6-6 6 6',
   sliders: 'M4 7h9M17 7h3M4 17h3M11 17h9M15 5a2 2 0 1 0 0 4 2 2 0 0 0 0-4zM9 15a2 2 0 1 0 0 4 2 2 0 0 0 0-4z',
-  stop: 'M7 7h10v10H7z',
+  stop: 'M6 6h12v12H6z',
   trash: 'M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13',
   undo: 'M9 4L4 9l5 5M4 9h10a5.5 5.5 0 0 1 0 11h-3',
   upload: 'M12 15V4M7 9l5-5 5 5M4 20h16',
