@@ -61,7 +61,7 @@ impl BookName {
     }
 
     pub fn of_file(file_name: &str) -> Self {
-        Self::new(stem(file_name))
+        Self::new(&name_from_file(file_name).unwrap_or_default())
     }
 }
 
