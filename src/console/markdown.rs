@@ -12,6 +12,9 @@ use pulldown_cmark::{Event, Options, Parser, html};
 /// Parsing HTML is quadratic in its nesting, so a longer text is shown as it is.
 const MAX_BYTES: usize = 128 << 10;
 
+/// The word joiner, which Markdown takes for a letter.
+const FILLER: char = '\u{2060}';
+
 /// Colour, type and the layout of a box's own contents. Nothing here can move a box over its neighbours.
 #[rustfmt::skip]
 const STYLES: &[&str] = &[
@@ -47,8 +50,9 @@ pub fn to_html(text: &str) -> String {
     if text.len() > MAX_BYTES {
         return format!("<pre>{}</pre>", ammonia::clean_text(text));
     }
+    let text = part_stars_from_punctuation(text);
     let events =
-        Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).map(|event| match event {
+        Parser::new_ext(&text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).map(|event| match event {
             // In a chat, a new line is meant as one.
             Event::SoftBreak => Event::HardBreak,
             // Shown rather than dropped, so that the reader sees why a card that relies on a script does nothing.
@@ -59,7 +63,22 @@ pub fn to_html(text: &str) -> String {
         });
     let mut unsafe_html = String::new();
     html::push_html(&mut unsafe_html, events);
-    SANITISER.clean(&unsafe_html).to_string()
+    SANITISER.clean(&unsafe_html.replace(FILLER, "")).to_string()
+}
+
+/// CommonMark sees no emphasis in `**状态：**正常`: between punctuation and a letter it wants a space, which Chinese
+/// does not write.
+fn part_stars_from_punctuation(text: &str) -> String {
+    let is_wide_mark = |c: char| !c.is_ascii() && !c.is_alphanumeric() && !c.is_whitespace();
+    let mut parted = String::with_capacity(text.len());
+    for next in text.chars() {
+        let last = parted.chars().next_back().unwrap_or(' ');
+        if (last == '*' && is_wide_mark(next)) || (next == '*' && is_wide_mark(last)) {
+            parted.push(FILLER);
+        }
+        parted.push(next);
+    }
+    parted
 }
 
 /// A picture from another host would tell it who is reading, so only those held in the text itself are kept.
@@ -92,6 +111,15 @@ mod tests {
             ("<div style=\"color:red;position:fixed\">HP</div>", "<div style=\"color:red\">HP</div>"),
             ("<status>tired</status>", "<p>tired</p>"),
             ("![map](data:image/png;base64,AA==)", "<p><img src=\"data:image/png;base64,AA==\" alt=\"map\"></p>"),
+        ]);
+    }
+
+    #[test]
+    fn emphasis_needs_no_spaces_beside_chinese_punctuation() {
+        check(&[
+            ("**状态：**正常", "<p><strong>状态：</strong>正常</p>"),
+            ("她说*“你好”*就走了", "<p>她说<em>“你好”</em>就走了</p>"),
+            ("“*No*,” he said. `*。*`", "<p>“<em>No</em>,” he said. <code>*。*</code></p>"),
         ]);
     }
 

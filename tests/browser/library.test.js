@@ -34,6 +34,9 @@ test('dropped files are reported on, and what is bound to the chat reaches the m
     page.waitForResponse('**/world-book-selection'),
     page.getByRole('switch', { name: 'Moon' }).check(),
   ])
+  await page.getByLabel('Author’s note').fill('It is raining.')
+  await page.keyboard.press('Tab')
+  await see(page, 'Saved.')
   await press(page, 'New persona')
   await page.getByLabel('Name').fill('Wren')
   await page.getByLabel('Description').fill('A tired cartographer.')
@@ -42,6 +45,6 @@ test('dropped files are reported on, and what is bound to the chat reaches the m
   await say(page, 'Hello')
   await lastTurn(page, 'Reply 1.')
   await lastTurn(page, 'Wren')
-  assert.match(model.requests[0] ?? '', /Answer in verse.*tired cartographer.*moon is green/)
+  assert.match(model.requests[0] ?? '', /Answer in verse.*tired cartographer.*moon is green.*It is raining/)
   assert.doesNotMatch(model.requests[0] ?? '', /Be brief/)
 })

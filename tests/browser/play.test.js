@@ -64,6 +64,25 @@ test('swipes, edits, a continuation, a roll-back and a fork shape the story', as
   await lastTurn(page, 'Reply 4.')
 })
 
+test('an earlier message is sent again as a new version, and a failed swipe loses nothing', async (t) => {
+  const { page, model, openChat } = await openTavern(t)
+  await openChat()
+  await say(page, 'One')
+  await lastTurn(page, 'Reply 1.')
+  await say(page, 'Two')
+  await lastTurn(page, 'Reply 2.')
+  model.next(401)
+  await press(page.getByRole('article', { name: 'You' }).first(), 'Edit')
+  await page.getByRole('dialog').getByRole('textbox').fill('Uno')
+  await press(page, 'Send as a new version')
+  await see(page, 'The reply failed')
+  await lastTurn(page, 'Reply 2.')
+  await press(page, 'Try again')
+  await lastTurn(page, 'Uno')
+  await press(page, 'Previous reply')
+  await lastTurn(page, 'Reply 2.')
+})
+
 test('stopping keeps what has arrived, and a failure gives its cause and a retry', async (t) => {
   const { page, model, openChat } = await openTavern(t)
   await openChat()

@@ -45,3 +45,17 @@ async fn a_page_can_tell_the_default_language_from_a_chosen_one() {
     server.put("/v1/ui-settings", json!({"locale": "zh-CN", "scale": 1})).await.ok();
     assert_eq!(server.get("/v1/ui-settings").await.ok()["isDefault"], false);
 }
+
+#[tokio::test]
+async fn a_reply_that_is_still_streaming_is_shown_with_its_scripts_and_changes_nothing() {
+    let server = Server::start().await;
+    let script = json!({"findRegex": "/<plan>.*/", "replaceString": "", "placement": [2], "markdownOnly": true});
+    let card = json!({"name": "Odo", "description": "", "first_mes": "", "extensions": {"regex_scripts": [script]}});
+    let card = server.post("/tavernd/v1/library/import", card).await.string("/character/id");
+    let session = server.post("/tavernd/v1/playthroughs", json!({"characterId": card})).await.string("/sessionId");
+    let session = format!("/tavernd/v1/sessions/{session}");
+
+    let text = "{{setvar::mood::calm}}{{char}} nods.<plan>Leave at";
+    assert_eq!(server.post(&format!("{session}/display"), json!({"text": text})).await.ok()["text"], "Odo nods.");
+    assert_eq!(server.get(&format!("{session}/variables")).await.ok()["variables"], json!({}));
+}
