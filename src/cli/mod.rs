@@ -73,7 +73,8 @@ impl DataDir {
 
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    // A log that cannot be written, as on a full disk, would be complained of with `eprintln!`, which then panics.
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false).init();
     std::panic::set_hook(Box::new(log_panic));
     let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
         Command::Serve(serve) => serve.run(),
