@@ -34,7 +34,7 @@ pub struct Serve {
     frontend_dir: Option<PathBuf>,
     #[command(flatten)]
     access: AccessFlags,
-    /// How long a client may keep the server waiting for a request, or for the rest of one
+    /// How long a client may keep the server waiting: for a request, for the rest of one, or to read an answer
     #[arg(long, env = "TAVERND_CLIENT_TIMEOUT", value_name = "SECONDS", default_value_t = 60)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
     client_timeout: u64,
@@ -128,6 +128,8 @@ fn welcome(address: SocketAddr, data: &Path, access: &Access, app: &App) -> Stri
 #[cfg(unix)]
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
+    // With a handler, a write past `ulimit -f` fails as on a full disk, and does not end the process.
+    drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {
         tokio::select! {

@@ -19,6 +19,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::TcpListener;
+use tokio_io_timeout::TimeoutWriter;
 
 use self::dispatch::Dispatch;
 pub use self::guard::Access;
@@ -40,13 +41,15 @@ pub struct Settings {
     pub access: Access,
     /// Served at `/` in place of the built-in pages.
     pub frontend: Option<PathBuf>,
-    /// How long a client may keep the server waiting: for its headers, its body or its next request.
+    /// How long a client may keep the server waiting: for its headers, its body or its next request, or to
+    /// read its answer.
     pub client_timeout: Duration,
 }
 
 /// Serves until `app.stopping` is cancelled.
 pub async fn serve(mut listener: TcpListener, app: Arc<App>, settings: Settings) {
-    let http = protocols(settings.client_timeout);
+    let client_timeout = settings.client_timeout;
+    let http = protocols(client_timeout);
     let dispatch = Arc::new(Dispatch::new(&app, settings));
     let connections = GracefulShutdown::new();
     // axum's accept waits out errors such as running out of file descriptors.
@@ -54,11 +57,14 @@ pub async fn serve(mut listener: TcpListener, app: Arc<App>, settings: Settings)
         app.stopping.run_until_cancelled(axum::serve::Listener::accept(&mut listener)).await
     {
         _ = socket.set_nodelay(true);
+        // A client that stops reading would otherwise keep its answer in memory for ever.
+        let mut socket = TimeoutWriter::new(socket);
+        socket.set_timeout(Some(client_timeout));
         let dispatch = Arc::clone(&dispatch);
         let service = service_fn(move |request: hyper::Request<Incoming>| {
             Arc::clone(&dispatch).answer(peer.ip(), request.map(Body::new))
         });
-        tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service).into_owned()));
+        tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service).into_owned()));
     }
     drop(listener);
     _ = tokio::time::timeout(GRACE, connections.shutdown()).await;
