@@ -174,6 +174,11 @@ impl Error {
         Code::Internal.error("tavernd failed to handle the request; its log has the cause")
     }
 
+    pub fn storage_full() -> Self {
+        Code::StorageFull
+            .error("the disk that holds the data directory is full or takes no writes; nothing was changed")
+    }
+
     pub fn with_detail(self, key: &'static str, value: &impl ToJson) -> Self {
         Self { detail: Some((key, value.to_json())), ..self }
     }
@@ -196,11 +201,14 @@ impl From<Error> for tonic::Status {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        match error.sqlite_error_code() {
-            Some(rusqlite::ErrorCode::DiskFull) => {
-                Code::StorageFull.error("the disk that holds the data directory is full; nothing was changed")
-            }
-            _ => Self::internal(error),
-        }
+        if is_out_of_room(&error) { Self::storage_full() } else { Self::internal(error) }
     }
+}
+
+/// SQLite says "full" for one of the ways to run out of room. A quota, a limit on the size of files, and no room for the
+/// index of its write-ahead log are plain I/O errors to it.
+pub fn is_out_of_room(error: &rusqlite::Error) -> bool {
+    use rusqlite::ffi::{SQLITE_FULL, SQLITE_IOERR_SHMSIZE, SQLITE_IOERR_WRITE};
+    let code = error.sqlite_error().map(|error| error.extended_code.get());
+    matches!(code, Some(SQLITE_FULL | SQLITE_IOERR_SHMSIZE | SQLITE_IOERR_WRITE))
 }

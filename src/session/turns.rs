@@ -116,10 +116,10 @@ impl Turns {
     }
 
     /// After a session was deleted: ends its watches, and leaves no trace of its text.
-    pub fn forget(&self, session_id: &str) -> Result<()> {
+    pub fn forget(&self, session_id: &str) {
         self.lives.get(session_id).committed();
         self.snapshots.forget(session_id);
-        self.store.scrub()
+        self.store.scrub();
     }
 
     async fn ended(self: &Arc<Self>, live: &Live, turn: u32) -> Result<()> {

@@ -39,7 +39,7 @@ pub use self::queue::Receipt;
 pub use self::resources::Kind;
 pub use self::sessions::{FORMAT_VERSION, Session};
 pub use self::workspaces::{BoundWorkspace, Intent, IntentFile};
-use crate::error::Result;
+use crate::error::{Result, is_out_of_room};
 
 const DATABASE_FILE: &str = "tavernd.db";
 const LOCK_FILE: &str = "tavernd.lock";
@@ -52,10 +52,18 @@ pub enum OpenError {
     Locked,
     #[error("a newer tavernd wrote it (format {found}; this one reads up to {known}); upgrade tavernd")]
     Newer { found: usize, known: usize },
+    #[error("its disk is full or takes no writes; make some room")]
+    Full,
     #[error(transparent)]
     Io(#[from] std::io::Error),
     #[error(transparent)]
-    Sqlite(#[from] rusqlite::Error),
+    Sqlite(rusqlite::Error),
+}
+
+impl From<rusqlite::Error> for OpenError {
+    fn from(error: rusqlite::Error) -> Self {
+        if is_out_of_room(&error) { Self::Full } else { Self::Sqlite(error) }
+    }
 }
 
 /// The data directory's database. Clones share it.
@@ -118,8 +126,12 @@ impl Store {
     }
 
     /// Empties the write-ahead log, which still holds the pages of text that was just deleted.
-    pub fn scrub(&self) -> Result<()> {
-        Ok(self.0.writer.lock().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+    ///
+    /// The deletion is committed by now, so a failure here must not tell the caller that nothing was changed.
+    pub fn scrub(&self) {
+        if let Err(error) = self.0.writer.lock().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)") {
+            tracing::warn!("deleted text stays in the write-ahead log until that is next emptied: {error}");
+        }
     }
 }
 
@@ -179,4 +191,29 @@ fn create_private(directory: &Path) -> std::io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::blocking;
+    use crate::error::Code;
+
+    #[tokio::test]
+    async fn a_panic_in_a_transaction_undoes_it_and_costs_no_other() {
+        let directory = tempfile::tempdir().unwrap();
+        let store = Store::open(directory.path()).unwrap();
+        let doomed = store.clone();
+        let panicked = blocking::run::<()>(move || {
+            doomed.write(|db| {
+                db.put_setting("lost", &true)?;
+                panic!("on purpose")
+            })
+        });
+        assert_eq!(panicked.await.unwrap_err().code, Code::Internal);
+
+        store.write(|db| db.put_setting("kept", &true)).unwrap();
+        let found = ["lost", "kept"].map(|name| store.read(|db| db.setting(name)).unwrap());
+        assert_eq!(found, [None, Some(true)]);
+    }
 }

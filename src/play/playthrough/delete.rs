@@ -33,7 +33,7 @@ pub fn delete(app: &App, playthrough_id: &str) -> Result<()> {
         change.then(Effect::DeleteSessions { session_ids: session_ids.clone() });
         Ok((change, ()))
     })?;
-    session_ids.iter().try_for_each(|id| app.turns.forget(id))?;
+    session_ids.iter().for_each(|id| app.turns.forget(id));
     locked.root.remove(&row.path)
 }
 
@@ -48,7 +48,8 @@ pub fn delete_session(app: &App, session_id: &str) -> Result<()> {
         }
     }
     app.store.write(|db| session::delete(db, &[session::find(db, session_id)?]))?;
-    app.turns.forget(session_id)
+    app.turns.forget(session_id);
+    Ok(())
 }
 
 /// Those of `sessions` that no playthrough of the catalog names.

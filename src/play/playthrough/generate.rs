@@ -120,7 +120,9 @@ pub async fn outcome(app: Arc<App>, asked: Asked) -> Result<Generation> {
     }
     let app = Arc::clone(&app);
     blocking::run(move || {
-        Open::new(&app, &playthrough_id)?;
+        // The turn has happened, and an error would invite the caller to send it again. If the workspace is away or
+        // full, the next call on the playthrough catches up.
+        _ = Open::new(&app, &playthrough_id);
         generation.reply = reply_seq.map(|seq| view::message(&app, &generation.session_id, seq)).transpose()?.flatten();
         Ok(generation)
     })

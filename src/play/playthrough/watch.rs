@@ -34,7 +34,8 @@ fn settle(app: &App, session_id: Option<&str>) -> Result<()> {
     for key in app.store.read(|db| db.playthroughs_awaiting(session_id))? {
         match Open::new(app, &key.playthrough_id).map(drop) {
             Ok(()) => {}
-            Err(error) if error.code == Code::PlaythroughNotFound => {
+            // No catalog at all may be the mount point of a disk that will be back.
+            Err(error) if error.code == Code::PlaythroughNotFound && has_catalog(app) => {
                 app.store.write(|db| db.forget_awaited_reply(&key))?;
             }
             // The reply is safe in its session, and the next call on the playthrough tries again.
@@ -42,6 +43,10 @@ fn settle(app: &App, session_id: Option<&str>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn has_catalog(app: &App) -> bool {
+    app.workspace.root().and_then(|root| root.catalog()).is_ok()
 }
 
 /// A change, then the events of the session where the next reply is written, and a change whenever there is one.

@@ -9,6 +9,7 @@ mod parsed;
 mod path;
 mod root;
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -99,7 +100,10 @@ impl Workspace {
     pub fn lock_or_create(&self) -> Result<Locked<'_>> {
         self.store.write(|db| {
             if db.bound_workspace()?.is_none() {
-                std::fs::create_dir_all(self.resolve(OWN_ROOT)).map_err(Error::internal)?;
+                std::fs::create_dir_all(self.resolve(OWN_ROOT)).map_err(|error| match error.kind() {
+                    ErrorKind::StorageFull | ErrorKind::QuotaExceeded => Error::storage_full(),
+                    _ => Error::internal(error),
+                })?;
                 db.bind_workspace(OWN_ROOT, &ids::uuid())?;
             }
             Ok(())

@@ -30,13 +30,13 @@ pub fn get(app: &App, request: GetConnectionRequest) -> Result<GetConnectionResp
 pub fn update(app: &App, request: UpdateConnectionRequest) -> Result<UpdateConnectionResponse> {
     let connection = app.store.write(|db| connections::update(db, &app.models, request))?;
     // The old key must not linger in the write-ahead log.
-    app.store.scrub()?;
+    app.store.scrub();
     Ok(UpdateConnectionResponse { connection: Some(connection) })
 }
 
 pub fn delete(app: &App, request: DeleteConnectionRequest) -> Result<DeleteConnectionResponse> {
     app.store.write(|db| connections::delete(db, &app.models, &request.connection_id))?;
-    app.store.scrub()?;
+    app.store.scrub();
     Ok(DeleteConnectionResponse {})
 }
 
