@@ -51,7 +51,7 @@ impl Kind {
         db.put_document(self, stored)
     }
 
-    pub(super) fn check_size(self, bytes: usize) -> Result<()> {
+    pub fn check_size(self, bytes: usize) -> Result<()> {
         let limit = if self == Self::Character { 256 } else { 32 };
         if bytes > limit << 20 {
             return Err(self.too_large(format!("a {} may be at most {limit} MiB", self.noun())));

@@ -10,7 +10,7 @@ use tonic::{Request, Response, Streaming};
 
 use super::{Events, Reply, Rpc};
 use crate::blocking;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::prompt::Trigger;
 use crate::session::{Ask, Prepared, Text};
 use crate::templates::{self, CAPABILITIES, STAND_IN, preview, provider, workbench};
@@ -25,9 +25,16 @@ impl Templates for Rpc {
 
     /// The headers go out before the registration is read, since some clients send nothing until they have them.
     async fn provide(&self, request: Request<Streaming<ProvideRequest>>) -> Reply<Self::ProvideStream> {
-        // A stream that breaks has ended like any other.
-        let incoming = request.into_inner().scan((), |(), message| ready(message.ok()));
-        let outgoing = provider::serve(Arc::clone(&self.0.templates), incoming);
+        let (registry, mut incoming) = (Arc::clone(&self.0.templates), request.into_inner());
+        let outgoing = async move {
+            let first = incoming.message().await.map_err(|status| match status.code() {
+                tonic::Code::ResourceExhausted => Code::RequestTooLarge.error(status.message()),
+                _ => Code::InvalidRequest.error(status.message()),
+            })?;
+            // From here on, a stream that breaks has ended like any other.
+            let rest = incoming.scan((), |(), message| ready(message.ok()));
+            provider::serve(registry, futures_util::stream::iter(first).chain(rest)).await
+        };
         self.stream(outgoing.map_ok(|outgoing| outgoing.map(Ok)).try_flatten_stream())
     }
 

@@ -5,16 +5,18 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
+use axum::response::Response;
 use futures_util::{FutureExt, StreamExt};
 use gateway::{Fault, Route};
 use tavernd::api::assemblies_server::AssembliesServer;
 use tavernd::api::play_server::PlayServer;
 use tavernd::api::resources_server::ResourcesServer;
 use tavernd::api::templates_server::TemplatesServer;
+use tonic::Status;
 use tonic::service::Routes;
 use tonic_health::pb::health_server::HealthServer;
 use tonic_health::server::{HealthReporter, HealthService};
-use tower::util::MapRequestLayer;
+use tower::util::{MapRequestLayer, MapResponseLayer};
 
 use crate::error::Code;
 use crate::rpc::Rpc;
@@ -45,6 +47,7 @@ pub fn router(rpc: &Arc<Rpc>, routes: Arc<[&'static Route]>) -> Router {
         .add_service(reflection().build_v1alpha().expect("the descriptors were compiled by the build"))
         .into_axum_router()
         .layer(MapRequestLayer::new(move |request: Request| limit_messages(request, &routes)))
+        .layer(MapResponseLayer::new(blame_unreadable_request))
         .layer(tonic_web::GrpcWebLayer::new())
 }
 
@@ -59,6 +62,16 @@ fn health() -> HealthServer<HealthService> {
     };
     report.now_or_never().expect("nobody else holds the reporter yet");
     HealthServer::new(HealthService::from_health_reporter(reporter))
+}
+
+/// tonic calls a message that it cannot decode an internal fault. The server's own faults all carry details.
+fn blame_unreadable_request(response: Response) -> Response {
+    match Status::from_header_map(response.headers()) {
+        Some(status) if status.code() == tonic::Code::Internal && status.details().is_empty() => {
+            Status::from(Code::InvalidRequest.error(status.message())).into_http()
+        }
+        _ => response,
+    }
 }
 
 /// Holds each message to the limit of the RPC's JSON route. The length comes first, so nothing of an oversized

@@ -1,9 +1,10 @@
 //! JSON to messages, key by key, so that each field can have its own rules and its own error code.
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::{fmt, iter};
 
 use indexmap::IndexMap;
+use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -11,6 +12,9 @@ use crate::{Json, Object, ToJson};
 
 /// The largest integer that a JavaScript client can have meant exactly.
 const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
+/// Of one array or object. `{}` is two bytes, and may become a message of hundreds, so a body's length alone does not
+/// bound the memory that reading it takes.
+const MAX_ITEMS: usize = 250_000;
 
 /// Why a value does not fit its field. It names the place and never repeats the value.
 #[derive(Debug)]
@@ -90,9 +94,8 @@ pub struct Members<'a>(pub(crate) IndexMap<String, &'a RawValue>);
 
 impl<'a> Members<'a> {
     pub(crate) fn of(raw: &'a RawValue) -> Result<Self, Mismatch> {
-        let members: IndexMap<Text, _> =
-            serde_json::from_str(raw.get()).map_err(|_| Mismatch::expected("an object"))?;
-        Ok(Self(members.into_iter().map(|(Text(key), value)| (key, value)).collect()))
+        let read = serde_json::Deserializer::from_str(raw.get()).deserialize_map(FewMembers);
+        read.map_err(|_| not_a_collection(raw, '{', "an object")).map(Self)
     }
 
     pub fn take<T: FromJson>(&mut self, key: &str, rules: Rules) -> Result<Option<T>, Mismatch> {
@@ -139,6 +142,46 @@ pub fn read_enum<T: TryFrom<i32>>(names: &[(i32, &str)], raw: &RawValue) -> Resu
     })
 }
 
+/// Stops at [`MAX_ITEMS`], and the parser then fails on what is left.
+struct FewItems;
+
+impl<'de> Visitor<'de> for FewItems {
+    type Value = Vec<&'de RawValue>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        iter::from_fn(|| items.next_element().transpose()).take(MAX_ITEMS).collect()
+    }
+}
+
+/// The same for an object.
+struct FewMembers;
+
+impl<'de> Visitor<'de> for FewMembers {
+    type Value = IndexMap<String, &'de RawValue>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Self::Value, A::Error> {
+        let members = iter::from_fn(|| members.next_entry().transpose()).take(MAX_ITEMS);
+        members.map(|member| member.map(|(Text(key), value)| (key, value))).collect()
+    }
+}
+
+/// `raw` is valid JSON, so if it opens with the right bracket, only its length can be at fault.
+fn not_a_collection(raw: &RawValue, bracket: char, what: &str) -> Mismatch {
+    if raw.get().starts_with(bracket) {
+        Mismatch::new(format!("may have at most {MAX_ITEMS} items"))
+    } else {
+        Mismatch::expected(what)
+    }
+}
+
 fn unquoted<T: FromJson>(raw: &RawValue) -> Option<T> {
     T::read(serde_json::from_str(&String::read(raw).ok()?).ok()?).ok()
 }
@@ -156,14 +199,13 @@ fn sifted<T: FromJson>(raw: &RawValue) -> Option<T> {
 }
 
 /// A JavaScript string, which may hold half of an emoji. Each lone surrogate becomes U+FFFD.
-#[derive(PartialEq, Eq, Hash)]
 struct Text(String);
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Lossy;
 
-        impl serde::de::Visitor<'_> for Lossy {
+        impl Visitor<'_> for Lossy {
             type Value = String;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -224,7 +266,8 @@ impl FromJson for Json {
 
 impl<T: FromJson> FromJson for Vec<T> {
     fn read(raw: &RawValue) -> Result<Self, Mismatch> {
-        let items: Vec<&RawValue> = serde_json::from_str(raw.get()).map_err(|_| Mismatch::expected("an array"))?;
+        let items = serde_json::Deserializer::from_str(raw.get()).deserialize_seq(FewItems);
+        let items = items.map_err(|_| not_a_collection(raw, '[', "an array"))?;
         let read = |(index, item): (usize, _)| T::read(item).map_err(|error| error.under(&index.to_string(), None));
         items.into_iter().enumerate().map(read).collect()
     }

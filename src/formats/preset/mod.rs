@@ -15,6 +15,8 @@ use super::{Document, FileKind, Identity, Json, Object, Report, Result, Value, i
 /// The member of `extensions` that holds template bindings and the switch for regex scripts.
 pub const EXTENSION: &str = "dsh-preset-enhance";
 const UNNAMED: &str = "Untitled preset";
+/// Even an empty prompt takes hundreds of bytes once it is read, so the size of the file alone is no bound.
+const MAX_PROMPTS: usize = 100_000;
 
 #[derive(Clone, Debug)]
 pub struct Preset {
@@ -215,6 +217,9 @@ fn check(preset: Value) -> Result<()> {
         FileKind::Preset.expect(preset)?;
         return Err(invalid("a preset's prompts must be an array"));
     };
+    if prompts.items().nth(MAX_PROMPTS).is_some() {
+        return Err(invalid(format!("a preset may have at most {MAX_PROMPTS} prompts")));
+    }
     // JavaScript writes a hole in an array as null.
     match prompts.items().position(|prompt| !prompt.is_object() && !prompt.is_null()) {
         Some(index) => Err(invalid(format!("prompts[{index}] is not an object"))),

@@ -7,9 +7,11 @@ use super::characters;
 use crate::app::App;
 use crate::error::{Code, Result};
 use crate::formats::{self, FileKind};
-use crate::library::{presets, world_books};
+use crate::library::{Kind, presets, world_books};
 
 pub fn import(app: &App, ImportFileRequest { content, filename }: ImportFileRequest) -> Result<ImportFileResponse> {
+    // Telling the kind reads the whole file, and no kind may be larger than a card.
+    Kind::Character.check_size(content.len())?;
     match formats::sniff(&content).map_err(|error| Code::InvalidRequest.error(error.to_string()))? {
         FileKind::Card => {
             let answer = characters::import(app, ImportCharacterRequest { content, filename })?;
