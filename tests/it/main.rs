@@ -3,6 +3,7 @@
 mod assembly;
 mod console;
 mod contract;
+mod faults;
 mod first_turn;
 mod inputs;
 mod library;

@@ -36,7 +36,7 @@ async fn complaint(command: &mut Command) -> String {
     said
 }
 
-fn legacy_code(status: &Status) -> String {
+pub fn legacy_code(status: &Status) -> String {
     status.get_details_error_info().unwrap_or_else(|| panic!("no ErrorInfo in {status:?}")).reason
 }
 
@@ -47,14 +47,14 @@ fn web_call(client: &Client, rpc: &str, message: &impl Message) -> Request {
     client.request("POST", rpc).header("content-type", "application/grpc-web+proto").body(framed)
 }
 
-async fn reflect(channel: Channel, question: MessageRequest) -> MessageResponse {
+pub async fn reflect(channel: Channel, question: MessageRequest) -> MessageResponse {
     let request = ServerReflectionRequest { host: String::new(), message_request: Some(question) };
     let answers = ServerReflectionClient::new(channel).server_reflection_info(tokio_stream::once(request)).await;
     answers.unwrap().into_inner().message().await.unwrap().unwrap().message_response.unwrap()
 }
 
 /// The file that declares `symbol`, by reflection.
-async fn file_of(client: &Client, symbol: &str) -> FileDescriptorProto {
+pub async fn file_of(client: &Client, symbol: &str) -> FileDescriptorProto {
     match reflect(client.channel().await, MessageRequest::FileContainingSymbol(symbol.to_owned())).await {
         MessageResponse::FileDescriptorResponse(files) => Message::decode(&*files.file_descriptor_proto[0]).unwrap(),
         other => panic!("{symbol}: {other:?}"),

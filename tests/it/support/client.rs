@@ -141,10 +141,19 @@ impl Request {
     /// Like [`Request::send`], for a server that may die meanwhile.
     pub async fn try_send(self) -> Result<Reply, Box<dyn Error + Send + Sync>> {
         let call = self.call();
-        let (head, body) = in_time(&call, self.open()).await?.into_parts();
-        let bytes = in_time(&call, body.collect()).await?.to_bytes();
-        let json = serde_json::from_slice(&bytes).unwrap_or_default();
-        Ok(Reply { call, status: head.status.as_u16(), headers: head.headers, bytes, json })
+        let response = in_time(&call, self.open()).await?;
+        Ok(Reply::read(call, response).await?)
+    }
+
+    /// Like [`Request::send`], for a route that may open a stream of events: that is hung up on, and gives `None`.
+    pub async fn send_or_hang_up(self) -> Option<Reply> {
+        let call = self.call();
+        let response = in_time(&call, self.open()).await.unwrap_or_else(|error| panic!("{call}: {error:?}"));
+        if response.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
+        {
+            return None;
+        }
+        Some(Reply::read(call, response).await.unwrap())
     }
 
     /// Sends the request and keeps the answer, which must be a 200, open as server-sent events.
@@ -179,6 +188,13 @@ pub struct Reply {
 }
 
 impl Reply {
+    async fn read(call: String, response: Response<Incoming>) -> hyper::Result<Self> {
+        let (head, body) = response.into_parts();
+        let bytes = in_time(&call, body.collect()).await?.to_bytes();
+        let json = serde_json::from_slice(&bytes).unwrap_or_default();
+        Ok(Self { call, status: head.status.as_u16(), headers: head.headers, bytes, json })
+    }
+
     /// Asserts a 2xx status.
     #[track_caller]
     pub fn success(self) -> Self {
