@@ -107,7 +107,7 @@ impl Route<'_> {
     fn flaw(&self, reply: &Reply, server: &Server) -> Option<&'static str> {
         let Reply { status, json, .. } = reply;
         if *status < 400 {
-            let is_json = reply.header("content-type").is_some_and(|kind| kind.starts_with("application/json"));
+            let is_json = reply.header("content-type").is_some_and(|kind| kind.starts_with("application/json;"));
             let is_valid = serde_json::from_slice::<serde::de::IgnoredAny>(&reply.bytes).is_ok();
             return (is_json && !is_valid).then_some("broken JSON");
         }
