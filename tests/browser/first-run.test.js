@@ -15,7 +15,8 @@ test('a new user connects a model, takes the sample card and chats', async (t) =
 
   await press(page, 'Use the sample card')
   await page.getByLabel('Your name in the story').fill('Wren')
-  await press(page, 'Start chatting')
+  await page.getByRole('button', { name: 'Start chatting', disabled: false }).waitFor()
+  await page.keyboard.press('Enter')
   await see(page, 'The door opens before you can knock.')
   await press(page, 'Next greeting')
   await see(page, 'Good morning, Wren.')

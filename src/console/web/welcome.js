@@ -20,6 +20,7 @@ export async function welcomePage(signal) {
   let card
   const name = h('input', { maxLength: 200, autocomplete: 'off' })
   const start = button(t('Start chatting'), () => card && begin(card, name.value.trim()), { look: 'primary' })
+  name.onkeydown = ({ key, isComposing }) => void (key === 'Enter' && !isComposing && start.click())
   const chosen = h('div.stack')
   const refresh = refresher(chosen, async () => {
     card = (await native.get('/characters?sort=updated&limit=1')).characters[0]

@@ -42,7 +42,8 @@ export async function connectionForm(saved) {
     const { defaults, needsKey } = services.find(({ id }) => id === service.value) ?? {}
     if (isNewService) [url.value, model.value, key.value] = [defaults?.url ?? '', defaults?.model ?? '', '']
     url.placeholder = 'http://127.0.0.1:8080/v1'
-    if (saved?.hasKey && !isNewService) key.placeholder = t('Saved. Leave empty to keep it')
+    // The server drops a key whose address changes.
+    if (saved?.hasKey && url.value === saved.effective.url) key.placeholder = t('Saved. Leave empty to keep it')
     else key.placeholder = needsKey ? '' : t('If the service needs one')
   }
 
@@ -110,6 +111,7 @@ export async function connectionForm(saved) {
     event.preventDefault()
     return whileBusy(submit, () => report(saveAndTest))
   }
+  url.oninput = () => showDefaults(false)
   showDefaults(false)
   return form
 }

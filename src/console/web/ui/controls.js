@@ -95,5 +95,6 @@ export function badge(text, tone = 'neutral') {
 
 /** @param {'neutral' | 'good' | 'warn' | 'bad'} tone @param {Child[]} children */
 export function notice(tone, ...children) {
-  return h(`div.notice.${tone}`, { role: tone === 'bad' ? 'alert' : 'status' }, ...children)
+  const lines = children.map((child) => (child && typeof child === 'string' ? h('p', {}, child) : child))
+  return h(`div.notice.${tone}`, { role: tone === 'bad' ? 'alert' : 'status' }, ...lines)
 }
