@@ -48,3 +48,20 @@ test('dropped files are reported on, and what is bound to the chat reaches the m
   assert.match(model.requests[0] ?? '', /Answer in verse.*tired cartographer.*moon is green.*It is raining/)
   assert.doesNotMatch(model.requests[0] ?? '', /Be brief/)
 })
+
+test('a dropped chat is offered to the card that it is named after, and to no other', async (t) => {
+  const { page, api } = await openTavern(t)
+  for (const name of ['Ann', 'Anna', 'An']) {
+    await api('POST', '/tavernd/v1/library/import', { name, description: 'A ferrywoman.', first_mes: 'Hop in.' })
+  }
+  await page.goto('/#/library')
+  const chat = JSON.stringify({ name: 'Wren', is_user: true, mes: 'To the far bank.' })
+  await drop(page, { 'Anna - 2031-03-04.jsonl': chat, 'Ferry.jsonl': chat })
+  const row = (/** @type {string} */ name) => page.getByRole('listitem').filter({ hasText: name })
+  assert.equal(await row('Anna - ').locator('option:checked').textContent(), 'Anna')
+  await press(row('Ferry.jsonl'), 'Import the chat')
+  await row('Ferry.jsonl').locator('select:invalid:focus').selectOption('An')
+  await press(row('Ferry.jsonl'), 'Import the chat')
+  await see(page, 'Chat · messages: 1')
+  assert.equal((await api('GET', '/tavernd/v1/playthroughs')).playthroughs[0].characterName, 'An')
+})

@@ -93,9 +93,14 @@ async function askForCard(file, row) {
   /** @type {{characters: Named[]}} */
   const { characters } = await v1.get('/characters')
   if (!characters.length) throw new ApiError(t('Import the character of this chat first.'))
-  // SillyTavern names a chat after its card.
-  const card = select(characters, characters.find(({ name }) => file.name.startsWith(name))?.id)
-  const run = async () => fill(row, await importChat(file, card.value).catch((error) => refusal(file, error)))
+  // SillyTavern names a chat after its card. The longest name wins, so that Anna's chat does not go to Ann.
+  const named = characters.filter(({ name }) => file.name.startsWith(name))
+  const [likely] = characters.length === 1 ? characters : named.sort((a, b) => b.name.length - a.name.length)
+  const card = select([{ id: '', name: t('Choose a character') }, ...characters], likely?.id)
+  card.required = true
+  async function run() {
+    if (card.reportValidity()) fill(row, await importChat(file, card.value).catch((error) => refusal(file, error)))
+  }
   const confirm = h('div.row', {}, button(t('Import the chat'), run, { look: 'primary' }))
   return [h('div.title', {}, file.name), field(t('Who is this chat with?'), card), confirm]
 }
