@@ -29,6 +29,18 @@ test('the draft is shown by source, with its lore, and as the bytes that are the
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), model.requests[1])
 })
 
+test('the open inspector keeps up with the box and the story', async (t) => {
+  const { page, openChat } = await openTavern(t)
+  await openChat()
+  await press(page, 'Inspect')
+  const panel = page.getByRole('complementary', { name: 'What the model will see' })
+  await see(panel, 'keeps the Wandering Kettle')
+  await page.getByRole('textbox').fill('Whose cat is that?')
+  await see(panel, 'Lore · The cat')
+  await press(page, 'Send')
+  await see(panel, 'Reply 1.')
+})
+
 test('a past reply shows each attempt, and says when its bytes are gone', async (t) => {
   const { page, model, openChat } = await openTavern(t)
   await openChat()

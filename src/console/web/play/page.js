@@ -15,6 +15,9 @@ import { Feed } from './feed.js'
 import { setupView } from './setup.js'
 import { transcript } from './transcript.js'
 
+/** How long typing must rest before the draft is inspected again, which calls its templates' resolvers. */
+const SETTLE_MS = 600
+
 /** @param {AbortSignal} signal @param {string} id */
 export async function playPage(signal, id) {
   const feed = await Feed.open(id, signal)
@@ -22,8 +25,7 @@ export async function playPage(signal, id) {
   const inspect = (/** @type {Target} */ target) => panel.open(t('What the model saw'), () => replyInspector(target))
   const story = await transcript({ feed, inspect }, signal)
   const input = composer(feed, story.scrollToEnd, signal)
-  const inspectDraft = () =>
-    panel.open(t('What the model will see'), () => draftInspector(feed.story.sessionId, input.text()))
+  const inspectDraft = followDraft(feed, input, panel, signal)
 
   const header = h(
     'header.play-head',
@@ -34,6 +36,32 @@ export async function playPage(signal, id) {
     button(t('Setup'), () => panel.open(t('Setup'), () => setupView(feed)), { look: 'quiet', icon: 'sliders' }),
   )
   return h('div.play', {}, h('div.stage', {}, header, story.element, input.element), panel.element)
+}
+
+/**
+ * Gives the function that opens the draft's inspector, which then keeps up with the box and the story.
+ * @param {Feed} feed @param {ReturnType<typeof composer>} input @param {ReturnType<typeof sidePanel>} panel
+ * @param {AbortSignal} signal
+ */
+function followDraft(feed, input, panel, signal) {
+  const state = () => JSON.stringify([input.text(), feed.story])
+  let inspected = ''
+  let timer = 0
+  function content() {
+    inspected = state()
+    return draftInspector(feed.story.sessionId, input.text())
+  }
+  function catchUp() {
+    // Drawing the same again would only close what the reader has unfolded.
+    if (!signal.aborted && panel.shows(content) && state() !== inspected) panel.refresh()
+  }
+  function settle() {
+    clearTimeout(timer)
+    timer = window.setTimeout(catchUp, SETTLE_MS)
+  }
+  input.element.addEventListener('input', settle)
+  feed.addEventListener('story', settle, { signal })
+  return () => panel.open(t('What the model will see'), content)
 }
 
 /** @param {Feed} feed @param {AbortSignal} signal */
@@ -79,5 +107,6 @@ function sidePanel(signal) {
     Object.assign(element, { hidden: false, ariaLabel: label }).focus()
     return refresh()
   }
-  return { element, open }
+  const shows = (/** @type {typeof render} */ content) => !element.hidden && render === content
+  return { element, open, refresh, shows }
 }
