@@ -1,6 +1,7 @@
 //! Sessions used directly: their turns, watches, branches and records.
 
 mod branches;
+mod caches;
 mod preview;
 mod records;
 mod turns;

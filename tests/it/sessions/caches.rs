@@ -1,0 +1,97 @@
+//! Nothing that is kept from one turn to the next can go stale.
+
+use bytes::Bytes;
+use serde_json::{Value, json};
+
+use super::{branch, opened, path};
+use crate::support::Server;
+
+const TYPED: &str = "Is the ferry late?";
+
+/// What the session sends next. A branch does the sending, so that the session stays as it is.
+async fn next_request(server: &Server, session: &str) -> Bytes {
+    let child = branch(server, session, server.messages(session).await.last().unwrap()).await;
+    server.say(&child, TYPED).await;
+    let sent = server.model.last_request().bytes;
+    assert_eq!(server.post(&path(session, "/preview"), json!({ "text": TYPED })).await.string("/body"), sent);
+    sent
+}
+
+fn scripts(find: &str, replace: &str) -> Value {
+    let script = json!({ "findRegex": find, "replaceString": replace, "placement": [1, 2, 5], "promptOnly": true });
+    json!({ "regexScripts": [script] })
+}
+
+fn lore(key: &str, content: &str) -> Value {
+    json!({ "entries": [{ "uid": 0, "keys": [key], "content": content, "enabled": true }] })
+}
+
+#[tokio::test]
+async fn a_warm_and_a_cold_server_send_the_same_request_after_every_kind_of_edit() {
+    let (mut server, session) = opened().await;
+    let data = json!({ "name": "Oda", "description": "Rows.", "character_book": lore("ferry", "It leaks.") });
+    let card = server.import_card(json!({ "spec": "chara_card_v2", "data": data })).await;
+    let main = |text: &str| {
+        let content = format!("{text} {{{{getvar::sky}}}} {{{{getglobalvar::moon}}}}");
+        json!({ "identifier": "main", "role": "system", "content": content, "enabled": true })
+    };
+    let preset = server.import_preset("plain", json!({ "prompts": [main("Be brief.")] })).await;
+    let book = server.import_book("own", lore("ferry", "It is old.")).await;
+    let shared = server.import_book("shared", lore("ferry", "It is green.")).await;
+    let user = server.post("/v1/users", json!({ "name": "Ren", "description": "Walks." })).await.string("/user/id");
+    let url = server.model.url().to_owned();
+    server.post("/tavernd/v1/connections", json!({ "id": "other", "url": url, "model": "second" })).await.ok();
+    server.select_character(&session, &card).await;
+    server.select_preset(&session, &preset).await;
+    server.post("/v1/user-selection", json!({ "sessionId": session, "userId": user })).await.ok();
+    server.post("/v1/world-book-selection", json!({ "sessionId": session, "worldBookIds": [book] })).await.ok();
+    server.say(&session, "A lantern, a gull, a rope and a bell.").await;
+    let first = server.turn(&session, "Good morning.").await.remove(0)["seq"].take();
+
+    let [card, preset, book, user] =
+        [("characters", card), ("presets", preset), ("world-books", book), ("users", user)]
+            .map(|(kind, id)| format!("/v1/{kind}/{id}"));
+    let (own, global) = (|rest: &str| path(&session, rest), |rest: &str| format!("/tavernd/v1/{rest}"));
+    let message = own(&format!("/messages/{first}"));
+    // Each edit, and the text that it brings into the request or takes out of it.
+    let edits = [
+        ("PATCH", card.clone(), json!({ "description": "Sails." }), "Sails."),
+        ("PATCH", format!("{card}/world-book"), json!({ "characterBook": lore("ferry", "It is dry.") }), "It is dry."),
+        ("PUT", preset.clone(), json!({ "sampling": { "temperature": 0.375 } }), "0.375"),
+        ("PATCH", book.clone(), lore("ferry", "It is new."), "It is new."),
+        ("PATCH", book, lore("/lant[e]rn/", "It is new."), "It is new."),
+        ("PUT", global("world-info-settings"), json!({ "world_info_depth": 9 }), "It is new."),
+        ("PUT", global("global/world-books"), json!({ "worldBookIds": [shared] }), "It is green."),
+        ("PATCH", user.clone(), json!({ "description": "Limps." }), "Limps."),
+        ("PUT", format!("{card}/regex-scripts"), scripts("/gull/", "tern of {{char}}"), "tern of Oda"),
+        ("PATCH", card.clone(), json!({ "name": "Ida" }), "tern of Ida"),
+        ("PUT", format!("{card}/regex-scripts"), scripts("/gull/", "gull of {{user}}"), "gull of Ren"),
+        ("PATCH", user, json!({ "name": "Kai" }), "gull of Kai"),
+        ("PUT", format!("{card}/regex-scripts"), scripts("/gull/", "gull that {{description}}"), "gull that Sails."),
+        ("PATCH", card, json!({ "description": "Dives." }), "gull that Dives."),
+        ("PUT", format!("{preset}/regex-scripts"), scripts("/rope/", "chain"), "a chain"),
+        ("PUT", format!("{preset}/regex-scripts"), scripts("/green/", "chain"), "It is chain."),
+        ("PUT", global("global/regex-scripts"), scripts("/bell/", "horn"), "a horn"),
+        ("PUT", global("global/regex-scripts"), scripts("/bell/", "{{getvar::sky}} drum"), " drum"),
+        ("PUT", own("/variables"), json!({ "variables": { "sky": "grey" } }), "grey drum"),
+        ("PUT", global("global/variables"), json!({ "variables": { "moon": "waxing" } }), "waxing"),
+        ("PATCH", message.clone(), json!({ "text": "Only a lantern." }), "Only a lantern."),
+        ("PATCH", message, json!({ "hidden": true }), "Only a lantern."),
+        ("PUT", own("/authors-note"), json!({ "text": "It is autumn." }), "It is autumn."),
+        ("PUT", preset, json!({ "prompts": [main("Be kind.")] }), "Be kind."),
+        ("PUT", own("/connection"), json!({ "connectionId": "other" }), "second"),
+        ("PUT", global("connections/other"), json!({ "url": url, "model": "third" }), "third"),
+    ];
+
+    // Each cold request warms the server for the next edit.
+    let mut before = next_request(&server, &session).await;
+    for (method, route, body, mark) in edits {
+        server.request(method, &route).json(&body).send().await.success();
+        let warm = next_request(&server, &session).await;
+        let holds_mark = |request: &Bytes| String::from_utf8_lossy(request).contains(mark);
+        assert_ne!(holds_mark(&before), holds_mark(&warm), "{route} {body} made no difference to {warm:?}");
+        server.restart().await;
+        before = next_request(&server, &session).await;
+        assert_eq!(warm, before, "after {route} {body}");
+    }
+}
