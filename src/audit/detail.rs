@@ -20,8 +20,10 @@ pub fn verified(db: &Db, mut head: AssemblyHead, mut content: Option<AssemblyCon
         // Every section points at the same event.
         let reference = content.sections.first().and_then(|section| section.reference.as_ref());
         let prompt = log.and_then(|log| log.event::<Prompt>(reference.ok_or(ReferenceError::Unverified)?.event_seq));
+        let prompt = prompt.map(|prompt| (prompt_hash(&prompt), prompt));
         for section in &mut content.sections {
-            match prompt.as_ref().map_err(|&error| error).and_then(|prompt| section_text(db, prompt, section)) {
+            let found = prompt.as_ref().map_err(|&error| error);
+            match found.and_then(|(hash, prompt)| section_text(db, prompt, hash, section)) {
                 Ok(text) => section.text = Some(text),
                 Err(error) => section.set_reference_error(error),
             }
@@ -84,11 +86,11 @@ impl<'a, 'db> Log<'a, 'db> {
     }
 }
 
-fn section_text(db: &Db, prompt: &Prompt, section: &AssemblySection) -> Checked<String> {
+fn section_text(db: &Db, prompt: &Prompt, prompt_hash: &str, section: &AssemblySection) -> Checked<String> {
     let (reference, measure) =
         section.reference.as_ref().zip(section.measure.as_ref()).ok_or(ReferenceError::Unverified)?;
     check(reference.message_id == prompt.id, ReferenceError::IdentityMismatch)?;
-    check(reference.message_hash == prompt_hash(prompt), ReferenceError::HashMismatch)?;
+    check(reference.message_hash == prompt_hash, ReferenceError::HashMismatch)?;
     let hash = prompt.sections.get(section.index as usize).ok_or(ReferenceError::RangeMismatch)?;
     let body = db.body(hash).or(Err(ReferenceError::HistoryReadFailed))?.ok_or(ReferenceError::EventUnavailable)?;
     check(text::sha256(&body) == measure.hash, ReferenceError::HashMismatch)?;

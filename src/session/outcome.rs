@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::ids;
 use crate::library::rp;
 use crate::model::{Ending, Finish};
-use crate::prompt::{self, Variables};
+use crate::prompt;
 use crate::store::Event;
 
 pub struct Outcome {
@@ -103,9 +103,9 @@ impl Outcome {
                 Some(Settled { typed_seq: Some(seq), stored, .. }) => {
                     keep_stored_form(db, &session, *seq, &stored.text)?
                 }
-                Some(Settled { stored, globals, .. }) => {
-                    state::save(db, &session, &stored.state)?;
-                    state::save_globals(db, globals, &stored.globals)?;
+                Some(Settled { stored, inputs, .. }) => {
+                    state::save(db, &session, &inputs.state, &stored.state)?;
+                    state::save_globals(db, &inputs.globals, &stored.globals)?;
                 }
                 None => {}
             }
@@ -138,7 +138,7 @@ impl Outcome {
         } else {
             return Ok(None);
         };
-        Ok(Some(Settled { typed_seq, stored, globals: inputs.globals }))
+        Ok(Some(Settled { typed_seq, stored, inputs }))
     }
 }
 
@@ -146,8 +146,8 @@ struct Settled {
     /// Set when the text is the user's. A turn that sent nothing changes no variable.
     typed_seq: Option<i64>,
     stored: prompt::Stored,
-    /// As they were before.
-    globals: Variables,
+    /// With the variables as they were before.
+    inputs: Inputs,
 }
 
 /// What stands between a reply and its continuation, which clean-up has trimmed. A model that was given the reply as

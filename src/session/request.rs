@@ -57,7 +57,7 @@ impl Request {
                 if let Some((typed, stored)) = typed.zip(assembly.typed.as_ref()) {
                     keep_stored_form(db, session, typed.seq, stored)?;
                 }
-                state::save(db, session, &assembly.state)?;
+                state::save(db, session, &inputs.state, &assembly.state)?;
                 state::save_globals(db, &inputs.globals, &assembly.globals)?;
                 recording.log(db, session, &assembly)?;
                 Ok((recording.attempt(db, turns.records, session, 1)?, db.next_seq(session.key)?))

@@ -13,10 +13,10 @@ pub fn load(db: &Db, session: &Session) -> Result<ChatState> {
         .map_err(|error| Error::internal(format_args!("{:?} in a state", error.classify())))
 }
 
-/// Appends nothing unless the state has changed.
-pub fn save(db: &Db, session: &Session, state: &ChatState) -> Result<()> {
-    if load(db, session)? != *state {
-        db.append(session.key, &State { json: serde_json::to_string(state).map_err(Error::internal)? })?;
+/// Appends nothing unless the state has changed. The caller has `before`, which may lie thousands of branches up.
+pub fn save(db: &Db, session: &Session, before: &ChatState, after: &ChatState) -> Result<()> {
+    if before != after {
+        db.append(session.key, &State { json: serde_json::to_string(after).map_err(Error::internal)? })?;
     }
     Ok(())
 }
@@ -36,7 +36,8 @@ pub fn save_globals(db: &Db, before: &Variables, after: &Variables) -> Result<()
 /// An open turn would overwrite them when it ends.
 pub fn set_variables(db: &Db, session: &Session, variables: Variables) -> Result<()> {
     check_idle(session)?;
-    let mut state = load(db, session)?;
-    state.variables = variables;
-    save(db, session, &state)
+    let before = load(db, session)?;
+    let mut after = before.clone();
+    after.variables = variables;
+    save(db, session, &before, &after)
 }

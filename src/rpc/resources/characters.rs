@@ -28,6 +28,8 @@ pub fn create(db: &Db, request: CreateCharacterRequest) -> Result<CreateCharacte
 
 pub fn import(app: &App, request: ImportCharacterRequest) -> Result<ImportCharacterResponse> {
     let file = characters::read(&request.content, &request.filename)?;
+    // SQLite makes copies of its own.
+    drop(request);
     let (card, compatibility, found) = app.store.write(|db| {
         let (card, compatibility) = characters::add(db, file)?;
         let found = tombstones::find_match(db, &card)?;
