@@ -46,6 +46,8 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self) -> Outcome {
+        #[cfg(unix)]
+        allow_many_sockets();
         let runtime = tokio::runtime::Runtime::new().map_err(|error| format!("cannot start: {error}"))?;
         let outcome = runtime.block_on(self.serve());
         runtime.shutdown_timeout(LAST_WRITES);
@@ -92,6 +94,18 @@ impl Serve {
         let address = listener.local_addr().map_err(cannot)?;
         Ok((listener, address))
     }
+}
+
+/// A streaming session takes two sockets, and a process often starts with room for only 256 or 1,024 files.
+#[cfg(unix)]
+fn allow_many_sockets() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    /// The most that macOS grants when it names no maximum.
+    const OPEN_MAX: u64 = 10_240;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let current = current.map(|current| current.max(maximum.unwrap_or(OPEN_MAX)));
+    // The limit that it had will do for all but the busiest servers.
+    _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
 }
 
 fn frontend(directory: &Path, data: &Path) -> Outcome<PathBuf> {

@@ -1,0 +1,42 @@
+//! The figures of `docs/performance.md`, taken from outside the real binary. Memory is read from Linux's `/proc`.
+//!
+//! `cargo bench --bench speed` runs them all, and `-- NAME...` after it only some. A missed target is reported, since
+//! time depends on the machine. A run fails only if the server did not do the work that was being timed.
+
+mod import;
+mod model;
+mod report;
+mod server;
+mod streams;
+mod swipes;
+mod table;
+mod workload;
+
+use std::process::ExitCode;
+
+const NAMES: [&str; 6] = ["small", "heavy", "huge", "swipes", "streams", "import"];
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let (flags, wanted): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
+    // `cargo test --all-targets` starts this too, without the flag and with a debug build of the server.
+    if !flags.iter().any(|flag| flag == "--bench") {
+        return ExitCode::SUCCESS;
+    }
+    if let Some(unknown) = wanted.iter().find(|name| !NAMES.contains(&name.as_str())) {
+        eprintln!("no benchmark is called {unknown}; there are {}", NAMES.join(", "));
+        return ExitCode::FAILURE;
+    }
+    for name in NAMES.into_iter().filter(|name| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name)) {
+        println!("\n{name}");
+        match name {
+            "small" => table::run(&workload::SMALL).await,
+            "heavy" => table::run(&workload::HEAVY).await,
+            "huge" => table::run(&workload::HUGE).await,
+            "swipes" => swipes::run().await,
+            "streams" => streams::run().await,
+            _ => import::run().await,
+        }
+    }
+    ExitCode::SUCCESS
+}

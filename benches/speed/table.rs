@@ -1,0 +1,102 @@
+//! Everyday calls on a large library and a long chat. Times are medians.
+
+use std::time::Instant;
+
+use serde_json::json;
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use crate::model::{self, Arrival};
+use crate::report::{self, median_ms, ms, percentile, timed};
+use crate::server::{Server, V1, V2};
+use crate::workload::{HEAVY, STATUS_TAG, Size, Writer};
+
+const BRANCHES: usize = 40;
+const TURNS: usize = 9;
+
+/// How a figure's target for `heavy` carries over to `huge`.
+enum OnHuge {
+    Times(f64),
+    Unbounded,
+}
+
+const GROWS: OnHuge = OnHuge::Times(12.0);
+const STAYS: OnHuge = OnHuge::Times(2.0);
+
+fn figure(size: &Size, name: &str, value: f64, on_heavy: f64, on_huge: OnHuge) {
+    let target = match on_huge {
+        _ if size.messages <= HEAVY.messages => Some(on_heavy),
+        OnHuge::Times(factor) => Some(on_heavy * factor),
+        OnHuge::Unbounded => None,
+    };
+    report::print(name, value, target);
+}
+
+pub async fn run(size: &'static Size) {
+    let (model_url, mut arrivals) = model::instant();
+    let (mut server, mut writer) = (Server::new(model_url).await, Writer::new(size));
+
+    let mut imports = Vec::new();
+    for number in 0..size.messages {
+        imports.push(timed(server.post(&format!("{V1}/characters/import"), writer.library_card(number))).await);
+    }
+    figure(size, "import_ms", percentile(&mut imports, 50), 4.0, GROWS);
+    figure(size, "list_ms", median_ms(9, async || server.get(&format!("{V1}/characters")).await).await, 4.0, GROWS);
+
+    let session = server.open("/tavernd/v1/chats/import", writer.chat(size.messages)).await;
+    let messages = format!("{V2}/sessions/{session}/messages");
+    let last_reply = json!({ "atEventId": server.get_json(&messages).await["messages"][size.messages - 1]["seq"] });
+    report::print("ping_ms", median_ms(200, async || server.get(&format!("{V2}/chrome")).await).await, None);
+    figure(size, "messages_ms", median_ms(15, async || server.get(&messages).await).await, 8.0, GROWS);
+
+    server.stop().await;
+    let before = server.disk_bytes();
+    figure(size, "start_ms", timed(server.start()).await, 65.0, STAYS);
+    figure(size, "idle_mb", server.memory_mb("VmRSS"), 23.0, GROWS);
+    let branch = async || server.post(&format!("{V2}/sessions/{session}/branch"), &last_reply).await;
+    figure(size, "branch_ms", median_ms(BRANCHES, branch).await, 3.0, STAYS);
+    server.stop().await;
+    figure(size, "branch_bytes", (server.disk_bytes() - before) / BRANCHES as f64, 2000.0, STAYS);
+
+    server.start().await;
+    server.furnish(&session, &mut writer).await;
+    let (mut waits, prompt_bytes) = turns(&server, &session, &mut writer, &mut arrivals, size).await;
+    figure(size, "first_turn_ms", waits[0], 500.0, OnHuge::Unbounded);
+    figure(size, "turn_ms", percentile(&mut waits, 50), 21.0, GROWS);
+    report::print("prompt_kb", prompt_bytes as f64 / 1024.0, None);
+    figure(size, "busy_mb", server.memory_mb("VmRSS"), 108.0, GROWS);
+    assert_nothing_was_skipped(&server, &session).await;
+}
+
+/// Returns how long each request took to reach the model, and the size of the last.
+async fn turns(
+    server: &Server,
+    session: &str,
+    writer: &mut Writer,
+    arrivals: &mut UnboundedReceiver<Arrival>,
+    size: &Size,
+) -> (Vec<f64>, usize) {
+    let (mut watch, mut waits, mut prompt_bytes) = (server.watch(session).await, Vec::new(), 0);
+    for _ in 0..TURNS {
+        let (text, began) = (writer.message(), Instant::now());
+        server.send(session, &text).await;
+        watch.turn(|_| {}).await;
+        let Arrival { at, body } = arrivals.try_recv().unwrap();
+        let statuses = String::from_utf8_lossy(&body).matches(STATUS_TAG).count();
+        assert!(size.scripts == 0 || statuses <= 2, "the scripts left {statuses} status blocks in the prompt");
+        waits.push(ms(at - began));
+        prompt_bytes = body.len();
+        // As a client does after a turn, which counts towards the server's memory.
+        server.get(&format!("{V2}/sessions/{session}/messages")).await;
+    }
+    (waits, prompt_bytes)
+}
+
+/// A script or a regex key that misses its deadline is skipped with a warning, which would make a turn look quick.
+async fn assert_nothing_was_skipped(server: &Server, session: &str) {
+    let traces = server.get_json(&format!("{V1}/traces?sessionId={session}")).await;
+    let records = traces["records"].as_array().unwrap();
+    assert_eq!(records.len(), TURNS);
+    for diagnostic in records.iter().flat_map(|record| record["diagnostics"].as_array().unwrap()) {
+        assert_eq!(diagnostic["severity"], "info", "{diagnostic}");
+    }
+}
