@@ -85,7 +85,26 @@ macro_rules! through_serde {
     )*};
 }
 
-through_serde!(str, String, bool, i32, i64, u32, u64, RawValue);
+through_serde!(bool, i32, i64, u32, u64, RawValue);
+
+impl ToJson for str {
+    /// Most strings, and all keys, need no escape. A test that never stops early takes many bytes at a time, where
+    /// serde_json takes one.
+    fn write(&self, out: &mut Vec<u8>) {
+        if self.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+            return serde_json::to_writer(out, self).expect("writing to memory cannot fail");
+        }
+        out.push(b'"');
+        out.extend_from_slice(self.as_bytes());
+        out.push(b'"');
+    }
+}
+
+impl ToJson for String {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.as_str().write(out);
+    }
+}
 
 impl ToJson for f64 {
     /// serde_json would write `1.0` where JavaScript writes `1`.
@@ -145,6 +164,13 @@ impl<T: ToJson> ToJson for BTreeMap<String, T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn strings_are_written_as_serde_json_writes_them() {
+        for text in ('\0'..='\u{ff}').map(|c| format!("潮{c}水")) {
+            assert_eq!(text.to_json(), serde_json::to_string(&text).unwrap());
+        }
+    }
 
     #[test]
     fn numbers_are_written_as_javascript_writes_them() {
