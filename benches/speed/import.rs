@@ -13,7 +13,7 @@ use crate::workload::{HEAVY, Writer};
 const CARDS: usize = 10_000;
 const PICTURE_BYTES: usize = 50_000;
 /// They come to a little over 100 MB.
-const MESSAGES: usize = 140_000;
+const MESSAGES: usize = 142_000;
 
 pub async fn run() {
     let (source, mut writer) = (directory(), Writer::new(&HEAVY));

@@ -5,10 +5,9 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use quick_cache::sync::{Cache, DefaultLifecycle};
-use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 use tavernd::api::{CallConfig, Json, SystemPromptMode, WorldBookFormat};
 
+use super::shelf::Shelf;
 use crate::error::Result;
 use crate::formats::{self, BookName, Document};
 use crate::library::{Stamp, Stored, characters, globals, presets, world_books};
@@ -18,14 +17,12 @@ use crate::templates::Bindings;
 
 /// For each kind, in bytes of the documents that were compiled. It has room for the largest that can be imported.
 const CAPACITY: u64 = 64 << 20;
-/// Small documents count as this much, which also bounds their number.
-const MIN_WEIGHT: u64 = 16 << 10;
 
 #[derive(Default)]
 pub struct Compiled {
-    cards: Shelf<Card>,
-    presets: Shelf<CompiledPreset>,
-    books: Shelf<CompiledBook>,
+    cards: Forms<Card>,
+    presets: Forms<CompiledPreset>,
+    books: Forms<CompiledBook>,
     scripts: Mutex<(Vec<Json>, Arc<[Script]>)>,
 }
 
@@ -44,7 +41,7 @@ pub struct CompiledBook {
 
 impl Compiled {
     pub fn card(&self, db: &Db, stamp: &Stamp) -> Result<Arc<Card>> {
-        self.cards.get(stamp, || {
+        self.cards.current(stamp, || {
             let stored = characters::load(db, &stamp.id)?;
             Ok((
                 Card::new(&stamp.id, &stamp.revision, &stored.document, |script| stored.is_display_only(script)),
@@ -54,14 +51,14 @@ impl Compiled {
     }
 
     pub fn preset(&self, db: &Db, stamp: &Stamp) -> Result<Arc<CompiledPreset>> {
-        self.presets.get(stamp, || {
+        self.presets.current(stamp, || {
             let stored = presets::load(db, &stamp.id)?;
             Ok((CompiledPreset::new(&stored, &stamp.revision), size(&stored)))
         })
     }
 
     pub fn book(&self, db: &Db, stamp: &Stamp) -> Result<Arc<CompiledBook>> {
-        self.books.get(stamp, || {
+        self.books.current(stamp, || {
             let stored = world_books::load(db, &stamp.id)?;
             let lore = stored.document.lore_for_prompts();
             let format = lore.source.as_ref().map(|source| source.format()).unwrap_or_default();
@@ -108,43 +105,24 @@ fn size(stored: &Stored<impl Document>) -> u64 {
 }
 
 /// The latest compiled form of each id.
-struct Shelf<T>(Cache<String, Arc<Kept<T>>, ByWeight>);
+type Forms<T> = Shelf<Form<T>, CAPACITY>;
 
-struct Kept<T> {
+struct Form<T> {
     revision: String,
-    weight: u64,
     value: Arc<T>,
 }
 
-#[derive(Clone)]
-struct ByWeight;
-
-impl<T> Weighter<String, Arc<Kept<T>>> for ByWeight {
-    fn weight(&self, _id: &String, kept: &Arc<Kept<T>>) -> u64 {
-        kept.weight
-    }
-}
-
-impl<T> Default for Shelf<T> {
-    fn default() -> Self {
-        // One shard, since an item may not outweigh its shard.
-        let options = OptionsBuilder::new().shards(1).estimated_items_capacity(64).weight_capacity(CAPACITY).build();
-        let options = options.expect("the options are constants");
-        Self(Cache::with_options(options, ByWeight, DefaultHashBuilder::default(), DefaultLifecycle::default()))
-    }
-}
-
-impl<T> Shelf<T> {
+impl<T> Forms<T> {
     /// `compile` also gives the size of the document.
-    fn get(&self, stamp: &Stamp, compile: impl FnOnce() -> Result<(T, u64)>) -> Result<Arc<T>> {
-        if let Some(kept) = self.0.get(&stamp.id).filter(|kept| kept.revision == stamp.revision) {
+    fn current(&self, stamp: &Stamp, compile: impl FnOnce() -> Result<(T, u64)>) -> Result<Arc<T>> {
+        if let Some(kept) = self.get(&stamp.id).filter(|kept| kept.revision == stamp.revision) {
             return Ok(Arc::clone(&kept.value));
         }
         let (value, size) = compile()?;
+        let value = Arc::new(value);
+        let form = Form { revision: stamp.revision.clone(), value: Arc::clone(&value) };
         // A card's JSON may be mostly pictures, which its compiled form does not hold.
-        let (value, weight) = (Arc::new(value), size.clamp(MIN_WEIGHT, CAPACITY / 2));
-        let kept = Kept { revision: stamp.revision.clone(), weight, value: Arc::clone(&value) };
-        self.0.insert(stamp.id.clone(), Arc::new(kept));
+        self.put(&stamp.id, form, size.min(CAPACITY / 2));
         Ok(value)
     }
 }

@@ -9,7 +9,7 @@ use super::{Logged, Session};
 use crate::error::Result;
 use crate::store::{Db, Event};
 
-const ALL: RangeInclusive<i64> = 0..=i64::MAX;
+pub(super) const ALL: RangeInclusive<i64> = 0..=i64::MAX;
 
 /// A message with its session's overlay.
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use tavernd::api::{self, AuthorsNote, BookKind, Selection, TurnStart, WorldBookF
 
 use super::compiled::CompiledPreset;
 use super::lines::{self, Line};
-use super::{Preparer, Session, history, state};
+use super::{Preparer, Session, state};
 use crate::audit::{BookStamp, Subject};
 use crate::error::{Code, Result};
 use crate::library::{self, Kind, Stamp, connections, globals, links, selection, settings, users};
@@ -23,7 +23,7 @@ pub struct Inputs {
     pub preset: Option<Arc<CompiledPreset>>,
     /// An error while no model is configured, which stops only a send.
     pub connection: Result<Connection>,
-    pub lines: Vec<Line>,
+    pub lines: Vec<Arc<Line>>,
     pub state: ChatState,
     pub globals: Variables,
     now: ZonedDateTime,
@@ -87,8 +87,8 @@ impl Inputs {
         self.preset = Some(compiled);
     }
 
-    pub fn load_history(&mut self, db: &Db, session: &Session) -> Result<()> {
-        self.lines = lines::lines(history(db, session)?);
+    pub fn load_history(&mut self, preparer: &Preparer, db: &Db, session: &Session) -> Result<()> {
+        self.lines = preparer.histories.read(db, session)?;
         Ok(())
     }
 
@@ -124,7 +124,7 @@ impl Inputs {
     }
 
     pub fn with_chat<T>(&self, memo: &Memo, work: impl FnOnce(Chat) -> T) -> T {
-        let history: Vec<_> = self.lines.iter().map(Line::borrowed).collect();
+        let history: Vec<_> = self.lines.iter().map(|line| line.borrowed()).collect();
         let Self { setup, state, globals, now, turn_seed, chat_seed, .. } = self;
         work(Chat { setup, history: &history, state, globals, now, turn_seed: *turn_seed, chat_seed: *chat_seed, memo })
     }

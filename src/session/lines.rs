@@ -1,12 +1,21 @@
 //! The history as the compiler takes it: what is not hidden, in its stored form, with tool calls only in pairs.
+//!
+//! What lies before a turn's own message never changes in the log, so it is kept for the turns that follow, for as long
+//! as the session's edits and hides are the ones that it was made with.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use tavernd::api::{ContentBlock, MessageRole};
+use tavernd::api::{ContentBlock, MessageRole, TurnStart};
 
-use super::history::join;
-use super::{Entry, joined};
+use super::history::{ALL, join};
+use super::shelf::Shelf;
+use super::{Entry, Session, entries, history, joined};
+use crate::error::Result;
 use crate::prompt::{ChatMessage, Role, ToolCall};
+use crate::store::{Db, Overlay};
+
+const KEPT_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Line {
@@ -41,7 +50,40 @@ pub fn role(role: MessageRole) -> Role {
     }
 }
 
-pub fn lines(entries: Vec<Entry>) -> Vec<Line> {
+/// By session id.
+#[derive(Default)]
+pub struct Histories(Shelf<Past, KEPT_BYTES>);
+
+/// A session's lines before a message that the user typed. Neither a continuation nor a tool's result reaches across one.
+struct Past {
+    typed_seq: i64,
+    overlays: HashMap<i64, Overlay>,
+    lines: Vec<Arc<Line>>,
+}
+
+impl Histories {
+    pub fn read(&self, db: &Db, session: &Session) -> Result<Vec<Arc<Line>>> {
+        let overlays = db.overlays(session.key, ALL)?;
+        // A reader with a newer snapshot may have put it there.
+        let past =
+            self.0.get(&session.id).filter(|past| past.typed_seq < session.next_seq && past.overlays == overlays);
+        let (mut all, mut rest) = match past {
+            Some(past) => (past.lines.clone(), entries(db, session, past.typed_seq..=i64::MAX)?),
+            None => (Vec::new(), history(db, session)?),
+        };
+        let start = session.open_turn.map_or(Ok(None), |_| db.last_event::<TurnStart>(session.key))?;
+        let typed = start.and_then(|start| rest.pop_if(|entry| entry.seq > start.seq && entry.is_user()));
+        all.extend(lines(rest));
+        if let Some(typed) = typed {
+            let bytes: usize = all.iter().map(|line| size_of::<Line>() + line.text.len()).sum();
+            self.0.put(&session.id, Past { typed_seq: typed.seq, overlays, lines: all.clone() }, bytes as u64);
+            all.extend(lines(vec![typed]));
+        }
+        Ok(all)
+    }
+}
+
+fn lines(entries: Vec<Entry>) -> impl Iterator<Item = Arc<Line>> {
     let mut lines = Vec::with_capacity(entries.len());
     for mut entry in joined(entries).into_iter().filter(|entry| !entry.hidden) {
         let (seq, time) = (entry.seq, entry.time);
@@ -62,7 +104,7 @@ pub fn lines(entries: Vec<Entry>) -> Vec<Line> {
         }
     }
     drop_unpaired(&mut lines);
-    lines
+    lines.into_iter().map(Arc::new)
 }
 
 fn tool_call(block: &ContentBlock) -> ToolCall {

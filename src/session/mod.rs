@@ -2,6 +2,7 @@
 //!
 //! A session knows what it has selected from the library, and nothing of playthroughs or the workspace.
 
+mod admission;
 mod branch;
 mod catalog;
 pub mod chat;
@@ -18,6 +19,7 @@ mod prepare;
 mod queue;
 mod request;
 mod runner;
+mod shelf;
 mod state;
 mod turns;
 mod watch;

@@ -122,7 +122,7 @@ impl Outcome {
         let mut inputs = turns.store.read(|db| {
             let session = find(db, session_id)?;
             let mut inputs = Inputs::of(&turns.preparer, db, &session)?;
-            inputs.load_history(db, &session)?;
+            inputs.load_history(&turns.preparer, db, &session)?;
             Ok(inputs)
         })?;
         let memo = &turns.preparer.memo;

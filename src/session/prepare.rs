@@ -8,7 +8,7 @@ use tavernd::api::{self, GetActiveResponse, PresetOptions, ResolvePurpose};
 
 use super::compiled::{Compiled, CompiledPreset};
 use super::inputs::Inputs;
-use super::lines::Line;
+use super::lines::{Histories, Line};
 use super::{Session, Turns, import_context};
 use crate::audit;
 use crate::blocking;
@@ -23,6 +23,7 @@ use crate::templates::{Bindings, Occasion, Plan, Registry, Resolved};
 pub struct Preparer {
     pub(super) models: Arc<Models>,
     pub(super) compiled: Compiled,
+    pub(super) histories: Histories,
     pub(super) memo: Memo,
     templates: Arc<Registry>,
 }
@@ -63,12 +64,12 @@ pub struct Prepared {
     /// `None` while no model is configured.
     pub call: Option<Call>,
     /// The new message as the log has it.
-    pub(super) typed: Option<Line>,
+    pub(super) typed: Option<Arc<Line>>,
 }
 
 struct Loaded {
     inputs: Inputs,
-    typed: Option<Line>,
+    typed: Option<Arc<Line>>,
     transcript: Option<Transcript>,
     rp_policy: Option<String>,
 }
@@ -103,7 +104,13 @@ impl Turns {
 
 impl Preparer {
     pub fn new(models: Arc<Models>, templates: Arc<Registry>) -> Self {
-        Self { models, compiled: Compiled::default(), memo: Memo::default(), templates }
+        Self {
+            models,
+            compiled: Compiled::default(),
+            histories: Histories::default(),
+            memo: Memo::default(),
+            templates,
+        }
     }
 
     /// A request as far as it can be told without resolvers, and whether it has a dynamic template.
@@ -147,7 +154,7 @@ impl Preparer {
         }
         let mut transcript = None;
         if let Some(session) = &session {
-            inputs.load_history(db, session)?;
+            inputs.load_history(self, db, session)?;
             transcript = import_context::unconsumed(db, session)?;
         }
         let typed = match ask.text {

@@ -79,7 +79,7 @@ async fn persist<T, F: Future<Output = Result<T>>>(turns: &Turns, step: impl Fn(
 
 async fn play(turns: &Arc<Turns>, live: &Live, start: &Event<TurnStart>, outcome: &mut Outcome) -> Result<()> {
     let mut capture = turns.snapshots.begin(&live.session_id, start.data.turn);
-    let prepared = Request::prepare(turns, &live.session_id, start, &mut capture).await;
+    let prepared = turns.admission.run(Request::prepare(turns, &live.session_id, start, &mut capture)).await;
     let mut request = prepared.inspect_err(|error| capture.failed(None, &error.message))?;
     outcome.model = Some(request.model.clone());
     loop {

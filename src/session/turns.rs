@@ -8,6 +8,7 @@ use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::admission::Admission;
 use super::live::{Live, Lives};
 use super::prepare::Preparer;
 use super::{Session, find, last_turn, queue, runner};
@@ -27,6 +28,7 @@ pub struct Turns {
     pub(super) store: Store,
     pub(super) stopping: CancellationToken,
     pub(super) lives: Lives,
+    pub(super) admission: Admission,
     changes: broadcast::Sender<String>,
     runners: TaskTracker,
     runtime: Handle,
@@ -59,6 +61,7 @@ impl Turns {
             store,
             stopping,
             lives: Lives::default(),
+            admission: Admission::default(),
             changes: broadcast::Sender::new(UNREAD_CHANGES),
             runners: TaskTracker::new(),
             runtime: Handle::current(),

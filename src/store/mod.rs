@@ -34,6 +34,7 @@ pub use self::bodies::Hash;
 pub use self::documents::{Stamp, Stored};
 pub use self::events::{Event, EventData, Foreign, Logged, Prompt, Run, State};
 pub use self::imports::{ChatLine, Origin};
+pub use self::overlays::Overlay;
 pub use self::playthroughs::{AwaitedReply, PlaythroughKey};
 pub use self::queue::Receipt;
 pub use self::resources::Kind;

@@ -7,7 +7,7 @@ use super::Db;
 use crate::error::Result;
 
 /// `None` leaves that side of the message as the log has it.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Overlay {
     pub edit: Option<String>,
     pub hidden: Option<bool>,

@@ -95,3 +95,32 @@ async fn a_warm_and_a_cold_server_send_the_same_request_after_every_kind_of_edit
         assert_eq!(warm, before, "after {route} {body}");
     }
 }
+
+#[tokio::test]
+async fn a_history_that_was_kept_follows_every_change_to_the_chat() {
+    let (server, session) = opened().await;
+    let change = async |index: usize, change: Value| {
+        let seq = server.messages(&session).await[index]["seq"].take();
+        server.patch(&path(&session, &format!("/messages/{seq}")), change).await.ok();
+    };
+    // The session has kept its history since its last turn, and the new branch that sends has kept nothing.
+    let both_agree_then_play = async |text: &str| {
+        let request = next_request(&server, &session).await;
+        server.say(&session, text).await;
+        String::from_utf8_lossy(&request).into_owned()
+    };
+    server.say(&session, "first {{setvar::sky::grey}}words").await;
+    assert!(both_agree_then_play("second").await.contains(r#""first words""#));
+
+    server.post(&path(&session, "/messages"), json!({ "trigger": "continue" })).await.ok();
+    server.settled(&session, 5).await;
+    assert!(both_agree_then_play("third").await.contains("echo: second echo:"));
+    change(0, json!({ "text": "other words" })).await;
+    assert!(both_agree_then_play("fourth").await.contains(r#""other words""#));
+    change(0, json!({ "text": null })).await;
+    assert!(both_agree_then_play("fifth").await.contains(r#""first words""#));
+    change(2, json!({ "hidden": true })).await;
+    assert!(!both_agree_then_play("sixth").await.contains(r#""second""#));
+    change(2, json!({ "hidden": false })).await;
+    assert!(both_agree_then_play("seventh").await.contains(r#""second""#));
+}
