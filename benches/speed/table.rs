@@ -10,7 +10,8 @@ use crate::report::{self, median_ms, ms, percentile, timed};
 use crate::server::{Server, V1, V2};
 use crate::workload::{HEAVY, STATUS_TAG, Size, Writer};
 
-const BRANCHES: usize = 40;
+/// Enough to fill many pages of the database, which grows a page at a time.
+const BRANCHES: usize = 1_000;
 const TURNS: usize = 9;
 
 /// How a figure's target for `heavy` carries over to `huge`.
