@@ -14,7 +14,7 @@ use tavernd::api::{
 
 use super::sections::{self, SOURCE_MAPPING};
 use super::{Limits, Subject, lore, trace};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::model::{Call, Connection};
 use crate::prompt::{Assembly, Role};
 use crate::store::{Db, FORMAT_VERSION, Hash, Prompt, Session};
@@ -162,17 +162,19 @@ impl Recording {
             };
             row = AssemblyRow { head: Some(identified(bare, session, self.turn, attempt)), section_count: 0, ..row };
         }
-        db.add_record(&row, fits.then_some(&self.content), limits.total_bytes)?;
+        dispensable(db.add_record(&row, fits.then_some(&self.content), limits.total_bytes))?;
         Ok(id)
     }
 }
 
 /// Points a record at the event that tells why its attempt failed.
 pub fn attempt_failed(db: &Db, session: &Session, record_id: &str, seq: i64, event: &impl ToJson) -> Result<()> {
-    // A small limit may have evicted it already.
-    let Some((mut row, _)) = db.record(&session.id, record_id)? else { return Ok(()) };
-    point_at_failure(row.head.get_or_insert_default(), session, ATTEMPT_EVENT, seq, event);
-    db.update_record_row(&session.id, record_id, &row)
+    dispensable(db.record(&session.id, record_id).and_then(|record| {
+        // A small limit may have evicted it already.
+        let Some((mut row, _)) = record else { return Ok(()) };
+        point_at_failure(row.head.get_or_insert_default(), session, ATTEMPT_EVENT, seq, event);
+        db.update_record_row(&session.id, record_id, &row)
+    }))
 }
 
 /// Records a turn that ended at `seq` before it had a request.
@@ -190,7 +192,18 @@ pub fn assembly_failed(
     };
     let mut head = identified(head, session, end.turn, 1);
     point_at_failure(&mut head, session, END_EVENT, seq, end);
-    db.add_record(&AssemblyRow { head: Some(head), ..AssemblyRow::default() }, None, limits.total_bytes)
+    dispensable(db.add_record(&AssemblyRow { head: Some(head), ..AssemblyRow::default() }, None, limits.total_bytes))
+}
+
+/// A turn goes on without its record. It cannot on a full disk, which undoes its own writes as well.
+fn dispensable(written: Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.code != Code::StorageFull => {
+            tracing::warn!("an assembly record was not kept");
+            Ok(())
+        }
+        other => other,
+    }
 }
 
 pub fn prompt_hash(prompt: &Prompt) -> String {

@@ -154,3 +154,17 @@ async fn the_oldest_records_are_evicted_and_the_chat_is_not() {
     assert_eq!(server.messages(&session).await.len(), 10);
     assert_eq!(server.get("/v3/capabilities").await.ok()["storage"]["maxTotalBytes"], 1 << 20);
 }
+
+#[tokio::test]
+async fn a_turn_goes_on_when_its_record_cannot_be_written() {
+    let (server, session) = opened().await;
+    database(&server).execute("DROP TABLE assembly_records", []).unwrap();
+
+    with_main_prompt(&server, &session, &"word ".repeat(40_000)).await;
+    server.turn(&session, "too much").await;
+    with_main_prompt(&server, &session, "Narrate.").await;
+    server.model.script(Answer::failure(503).header("retry-after", "0"));
+    server.model.script(Answer::text("The tide is out."));
+
+    assert_eq!(server.say(&session, "hello").await, "The tide is out.");
+}
