@@ -16,6 +16,7 @@ export interface Character extends Named {
 }
 
 export interface FileDiagnostic {
+  code: string
   path: string
   message: string
 }

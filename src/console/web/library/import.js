@@ -42,8 +42,10 @@ export function dropZone(text, alternative) {
   return h('div.drop-zone', {}, h('p', {}, text), h('div.row', {}, importButton(t('Choose a file')), alternative))
 }
 
-/** @param {FileDiagnostic[]} repairs @param {FileDiagnostic[]} [unused] */
-export function diagnostics(repairs, unused = [], open = false) {
+/** @param {FileDiagnostic[]} warnings @param {FileDiagnostic[]} [unused] */
+export function diagnostics(warnings, unused = [], open = false) {
+  // SillyTavern writes both chunks into every card, so choosing the newer is no repair.
+  const repairs = warnings.filter(({ code }) => code !== 'png-v3-precedence')
   /** @param {string} title @param {FileDiagnostic[]} found */
   const group = (title, found) => found.length > 0 && fold(title, () => inBatches(found, line), open)
   const line = (/** @type {FileDiagnostic} */ { path, message }) => h('p.diagnostic', {}, message, h('code', {}, path))
