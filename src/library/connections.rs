@@ -21,8 +21,8 @@ pub fn for_session(db: &Db, models: &Models, session_id: &str) -> Result<Connect
              --model again, or choose another connection for the session",
         ))?,
         None => default(db, models)?.ok_or(unconfigured(
-            "no model is configured; start tavernd with --model-url URL --model NAME (and the key in TAVERND_API_KEY), \
-             or add a connection with POST /tavernd/v1/connections",
+            "no model is configured; connect one in the console or with POST /tavernd/v1/connections, or start tavernd \
+             with --model-url URL --model NAME (and the key in TAVERND_API_KEY)",
         ))?,
     };
     connection.check_model()?;
