@@ -9,11 +9,12 @@ use tavernd::api::{
     TemplatePlacement, TemplateSelection,
 };
 
+use super::SLOT;
 use super::bindings::{Association, Bindings, DYNAMIC_MODE, HOST_PROMPT, misfit, mode_for};
 use super::catalog::{Catalog, Offer};
 use super::draft::{self, Draft, Side, refused};
-use super::{CHAT_HISTORY, SLOT};
 use crate::error::{Code, Result};
+use crate::formats::preset::is_stock_marker;
 use crate::formats::{Document, Json, Object, Value};
 use crate::prompt::Role;
 use crate::{ids, text};
@@ -21,17 +22,6 @@ use crate::{ids, text};
 const MAX_CONFIG_UNITS: usize = 20_000;
 const NOT_A_MARKER: &str = "identifier must name one of the preset's markers";
 const DEFAULT_ORDER: i64 = 100;
-/// SillyTavern's own markers, which are markers whether or not the preset defines them as such.
-const BUILT_IN_MARKERS: [&str; 8] = [
-    "worldInfoBefore",
-    "personaDescription",
-    "charDescription",
-    "charPersonality",
-    "scenario",
-    "worldInfoAfter",
-    "dialogueExamples",
-    CHAT_HISTORY,
-];
 
 pub fn apply(catalog: &Catalog, locks: &[String], request: SelectTemplateRequest) -> Result<SelectTemplateResponse> {
     let preset = draft::parse(request.preset.as_ref(), None)?;
@@ -257,7 +247,7 @@ impl Edit<'_> {
     /// As the compiler sees it, so that whatever is filled unasked can also be opted out.
     fn is_marker(&self, identifier: &str) -> bool {
         let flagged = self.definition(identifier).is_some_and(|entry| entry.marker);
-        identifier != HOST_PROMPT && (flagged || BUILT_IN_MARKERS.contains(&identifier))
+        identifier != HOST_PROMPT && (flagged || is_stock_marker(identifier))
     }
 
     /// The plugin goes by the flag alone, so a pin on an entry that lacks it would not survive being shared.

@@ -6,7 +6,7 @@ mod settings;
 
 use std::collections::BTreeMap;
 
-pub use order::{OrderItem, groups, order_in};
+pub use order::{OrderItem, groups, is_stock_marker, order_in};
 pub use settings::Settings;
 use tavernd::api::{self, PresetFormat, PresetPrompt, SystemPromptMode};
 

@@ -34,6 +34,11 @@ const IMPLIED: [&str; 7] = [
     "chatHistory",
 ];
 
+/// SillyTavern's own markers are markers whether or not a preset defines them as such.
+pub fn is_stock_marker(identifier: &str) -> bool {
+    identifier == "dialogueExamples" || IMPLIED.contains(&identifier)
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OrderItem {
     pub identifier: String,
