@@ -112,7 +112,9 @@ impl Templates for Rpc {
     ) -> Reply<GetRequestSnapshotResponse> {
         self.run(request, |app, GetRequestSnapshotRequest { session_id, snapshot_id }| {
             let id = Some(snapshot_id.as_str()).filter(|id| !id.is_empty());
-            Ok(GetRequestSnapshotResponse { snapshot: app.snapshots.get(&session_id, id) })
+            // A deletion that was finished late has left its snapshots behind.
+            let session = app.store.read(|db| db.session(&session_id))?;
+            Ok(GetRequestSnapshotResponse { snapshot: session.and_then(|session| app.snapshots.get(&session.id, id)) })
         })
         .await
     }

@@ -118,7 +118,7 @@ impl Turns {
         _ = self.changes.send(session_id.to_owned());
     }
 
-    /// After a session was deleted: ends its watches, and leaves no trace of its text.
+    /// After a session was deleted: ends its watches, and leaves its text neither on disk nor in a snapshot.
     pub fn forget(&self, session_id: &str) {
         self.lives.get(session_id).committed();
         self.snapshots.forget(session_id);

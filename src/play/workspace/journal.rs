@@ -132,6 +132,13 @@ impl Locked<'_> {
     /// dropped whole: its caller was never told that it had happened.
     pub(super) fn complete_leftover(&self) -> Result<()> {
         let Some(Intent { files, effects }) = self.store.read(|db| db.intent(&self.id))? else { return Ok(()) };
+        // The mount point of a disk that is away looks as if someone had deleted the files.
+        if files.iter().any(|file| file.expected_revision.is_some()) && self.root.list(None)?.is_empty() {
+            return Err(Code::PlayWorkspaceUnbound.error(
+                "the workspace's directory is empty, and a change to its files is unfinished; restore them, or bind \
+                 another",
+            ));
+        }
         let progress = files.iter().map(|file| self.progress(file)).collect::<Result<Vec<_>>>()?;
         if progress.contains(&Progress::Overtaken) && !progress.contains(&Progress::Replaced) {
             tracing::warn!("dropped an interrupted change to the workspace, because its files were edited since");
@@ -141,6 +148,8 @@ impl Locked<'_> {
             self.put_in_place(self.stage(file)?)?;
         }
         self.finish(&serde_json::from_str::<Vec<Effect>>(&effects).map_err(Error::internal)?)?;
+        // It may have deleted sessions.
+        self.store.scrub();
         tracing::info!("completed an interrupted change to the workspace");
         Ok(())
     }
