@@ -117,6 +117,17 @@ impl Outcome {
         })
     }
 
+    /// The last resort, when something keeps [`Self::store`] from working: the reply as it came, and the turn's end.
+    pub fn store_text(&self, turns: &Turns, session_id: &str) -> Result<()> {
+        turns.store.write(|db| {
+            let session = find(db, session_id)?;
+            self.reply.iter().try_for_each(|reply| db.append(session.key, reply).map(drop))?;
+            db.append(session.key, &self.end)?;
+            db.set_open_turn(session.key, None)?;
+            if turns.stopping.is_cancelled() { Ok(()) } else { queue::open_next(db, &session) }
+        })
+    }
+
     /// The stored form of the reply or, when no request was made, of the user's message.
     fn settle(&self, turns: &Turns, session_id: &str) -> Result<Option<Settled>> {
         let mut inputs = turns.store.read(|db| {

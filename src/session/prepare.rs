@@ -76,7 +76,7 @@ struct Loaded {
 
 impl Turns {
     pub async fn prepare(self: &Arc<Self>, ask: Ask) -> Result<Prepared> {
-        let turns = Arc::clone(self);
+        let (turns, place) = (Arc::clone(self), self.admission.enter().await);
         let (ask, loaded, plan) = blocking::run(move || {
             let loaded = turns.store.read(|db| turns.preparer.load(db, &ask))?;
             let plan = turns.preparer.plan(&ask, &loaded);
@@ -84,6 +84,8 @@ impl Turns {
         })
         .await?;
         let may_be_stale = plan.calls_resolvers() && matches!(ask.text, Text::Logged(_));
+        // Waiting for another process takes no core.
+        let _place = (!plan.calls_resolvers()).then_some(place);
         let resolved = plan.resolve().await?;
         let turns = Arc::clone(self);
         blocking::run(move || {

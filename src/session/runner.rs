@@ -21,17 +21,20 @@ use crate::store::Event;
 
 /// How long to wait before the store is tried again, as when its disk is full.
 const STORE_RETRY: Duration = Duration::from_secs(1);
+/// After this many faults that are not a full disk, a turn is closed with its text alone.
+const MAX_FAULTS: u32 = 2;
 
 /// Runs a session's turns until none is open.
 pub async fn drain(turns: Arc<Turns>, live: Arc<Live>) {
     live.committed();
     turns.touch(&live.session_id);
     let _only_runner = live.runner.lock().await;
-    while let Some(Some(start)) = persist(&turns, || open_turn(&turns, &live)).await {
+    while let Some(Some(start)) = persist(&turns, |_| open_turn(&turns, &live)).await {
         let outcome = Arc::new(run(&turns, &live, &start).await);
-        let store = || {
+        let store = |faults| {
             let (turns, live, outcome) = (Arc::clone(&turns), Arc::clone(&live), Arc::clone(&outcome));
-            blocking::run(move || outcome.store(&turns, &live.session_id))
+            let store = if faults < MAX_FAULTS { Outcome::store } else { Outcome::store_text };
+            blocking::run(move || store(&outcome, &turns, &live.session_id))
         };
         if persist(&turns, store).await.is_none() {
             return;
@@ -68,10 +71,13 @@ async fn open_turn(turns: &Arc<Turns>, live: &Live) -> Result<Option<Event<TurnS
 }
 
 /// Repeats a step until it works, so that no reply is lost to a passing fault. It gives up when the server stops.
-async fn persist<T, F: Future<Output = Result<T>>>(turns: &Turns, step: impl Fn() -> F) -> Option<T> {
+/// The step is told how often it has failed for another reason than a full disk.
+async fn persist<T, F: Future<Output = Result<T>>>(turns: &Turns, step: impl Fn(u32) -> F) -> Option<T> {
+    let mut faults = 0;
     loop {
-        if let Ok(done) = step().await {
-            return Some(done);
+        match step(faults).await {
+            Ok(done) => return Some(done),
+            Err(error) => faults += u32::from(error.code != Code::StorageFull),
         }
         turns.stopping.run_until_cancelled(tokio::time::sleep(STORE_RETRY)).await?;
     }
@@ -79,7 +85,7 @@ async fn persist<T, F: Future<Output = Result<T>>>(turns: &Turns, step: impl Fn(
 
 async fn play(turns: &Arc<Turns>, live: &Live, start: &Event<TurnStart>, outcome: &mut Outcome) -> Result<()> {
     let mut capture = turns.snapshots.begin(&live.session_id, start.data.turn);
-    let prepared = turns.admission.run(Request::prepare(turns, &live.session_id, start, &mut capture)).await;
+    let prepared = Request::prepare(turns, &live.session_id, start, &mut capture).await;
     let mut request = prepared.inspect_err(|error| capture.failed(None, &error.message))?;
     outcome.model = Some(request.model.clone());
     loop {

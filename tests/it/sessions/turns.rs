@@ -177,3 +177,20 @@ async fn a_tool_call_raises_the_alert_and_is_not_sent_back_unanswered() {
     assert_eq!(server.get(&format!("/v1/rp-alert?sessionId={session}")).await.ok()["alert"]["toolName"], "shell");
     assert!(server.model.last_request().messages().iter().all(|message| message["tool_calls"].is_null()));
 }
+
+#[tokio::test]
+async fn a_lasting_fault_in_storing_a_turn_costs_neither_its_reply_nor_the_queue() {
+    let (server, session) = opened().await;
+    let refuse = "CREATE TRIGGER no_state BEFORE INSERT ON events WHEN new.kind = 'state'
+                  BEGIN SELECT raise(FAIL, 'on purpose'); END";
+    super::database(&server).execute(refuse, []).unwrap();
+    server.model.script(Answer::text("Noted.{{setvar::sky::grey}}"));
+
+    server.send(&session, "one").await;
+    server.send(&session, "two").await;
+    server.settled(&session, 4).await;
+
+    let expected = ["user: one", "assistant: Noted.{{setvar::sky::grey}}", "user: two", "assistant: echo: two"];
+    assert_eq!(server.transcript(&session).await, expected);
+    assert!(server.log().contains("on purpose"));
+}
