@@ -1,8 +1,8 @@
 //! The prompt compiler: what SillyTavern would send for a card, a preset, some books and a chat.
 //!
 //! Everything here is a function of values, a clock and two seeds. Nothing does I/O, and the only state that outlives
-//! a call is the caller's [`Memo`], which can change how long a call takes but never its result. Calls may run regular
-//! expressions until a deadline, so they belong on a blocking thread.
+//! a call is the caller's [`Memo`], which changes how long a call takes, and so only whether a script meets its limits.
+//! Calls may run regular expressions until a deadline, so they belong on a blocking thread.
 
 mod assembly;
 mod card;
@@ -35,7 +35,7 @@ pub use input::{
     Books, Chat, ChatMessage, ChatState, Edit, Hooks, Insert, ModelFacts, Note, NotePosition, Patches, Persona,
     Replacement, Setup, Transcript, Trigger, Turn, Variables,
 };
-pub use lore::{Book, BookReport, Decision, LoreReport, world_info_in_force};
+pub use lore::{Book, BookReport, Decision, Entry, LoreReport, world_info_in_force};
 pub use macros::is_macro;
 pub use memo::Memo;
 pub use merge::PostProcessing;

@@ -11,7 +11,7 @@ use super::shelf::Shelf;
 use crate::error::Result;
 use crate::formats::{self, BookName, Document};
 use crate::library::{Stamp, Stored, characters, globals, presets, world_books};
-use crate::prompt::{Book, Card, Preset, Script};
+use crate::prompt::{Book, Card, Entry, Preset, Script};
 use crate::store::Db;
 use crate::templates::Bindings;
 
@@ -63,7 +63,9 @@ impl Compiled {
             let lore = stored.document.lore_for_prompts();
             let format = lore.source.as_ref().map(|source| source.format()).unwrap_or_default();
             let name = BookName::of_file(&stored.document.notes.file_name);
-            Ok((CompiledBook { book: Arc::new(Book::new(&stamp.id, lore.entries)), format, name }, size(&stored)))
+            // An entry that leaves its fields out takes far more room compiled than written.
+            let size = size(&stored) + (lore.entries.len() * size_of::<Entry>()) as u64;
+            Ok((CompiledBook { book: Arc::new(Book::new(&stamp.id, lore.entries)), format, name }, size))
         })
     }
 

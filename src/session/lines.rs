@@ -29,6 +29,10 @@ pub struct Line {
 }
 
 impl Line {
+    fn bytes(&self) -> usize {
+        size_of::<Self>() + self.text.len() + self.tool_calls.iter().map(|call| call.arguments.len()).sum::<usize>()
+    }
+
     pub fn borrowed(&self) -> ChatMessage<'_> {
         ChatMessage {
             seq: self.seq,
@@ -75,7 +79,8 @@ impl Histories {
         let typed = start.and_then(|start| rest.pop_if(|entry| entry.seq > start.seq && entry.is_user()));
         all.extend(lines(rest));
         if let Some(typed) = typed {
-            let bytes: usize = all.iter().map(|line| size_of::<Line>() + line.text.len()).sum();
+            let edits = overlays.values().flat_map(|overlay| &overlay.edit).map(String::len);
+            let bytes: usize = all.iter().map(|line| line.bytes()).chain(edits).sum();
             self.0.put(&session.id, Past { typed_seq: typed.seq, overlays, lines: all.clone() }, bytes as u64);
             all.extend(lines(vec![typed]));
         }
