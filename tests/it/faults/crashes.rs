@@ -13,17 +13,28 @@ use super::{Game, PLAYTHROUGHS, assert_no_internal_fault, column, list, seeded, 
 use crate::support::{Client, Request, Server, pause};
 
 const ROUNDS: usize = 12;
+/// So many kills must come before the answer, however many rounds that takes.
+const HITS: usize = 4;
 
 struct Crashes {
     server: Server,
     rng: Rng,
     /// How long the work took when it last ran to its end.
     usual: Option<Duration>,
+    rounds: usize,
+    hits: usize,
 }
 
 impl Crashes {
     async fn start() -> Self {
-        Self { server: Server::with_workspace().await, rng: seeded(), usual: None }
+        Self { server: Server::with_workspace().await, rng: seeded(), usual: None, rounds: 0, hits: 0 }
+    }
+
+    fn next_round(&mut self) -> Option<usize> {
+        assert!(self.rounds < 10 * ROUNDS, "the kills come too late to interrupt anything");
+        let round = (self.rounds < ROUNDS || self.hits < HITS).then_some(self.rounds);
+        self.rounds += 1;
+        round
     }
 
     /// Kills the server within the time that `work` usually takes, or the first time right after it, and starts it
@@ -47,6 +58,7 @@ impl Crashes {
         self.server.restart().await;
         assert_database_is_sound(&self.server);
         assert_no_internal_fault(&self.server);
+        self.hits += usize::from(done.is_none());
         let (done, took) = done?;
         self.usual = Some(took);
         Some(done)
@@ -115,7 +127,7 @@ async fn during_a_burst_of_turns() {
     let session = crashes.server.new_session().await;
     let url = format!("/v2/sessions/{session}");
     let mut before = Vec::new();
-    for round in 0..ROUNDS {
+    while let Some(round) = crashes.next_round() {
         let burst = async |client: Client| {
             for _ in 0..4 {
                 ledger
@@ -149,7 +161,7 @@ async fn during_imports() {
     let [mut cards, mut books, mut chats] = <[Ledger; 3]>::default();
     let host = crashes.server.import_card(json!({ "name": "Host" })).await;
     let long = "word ".repeat(5_000);
-    for _ in 0..ROUNDS {
+    while crashes.next_round().is_some() {
         let imports = async |client: Client| {
             let card = |name| json!({ "name": name, "description": long });
             cards.write(async |name| post(client, "/v1/characters/import", card(name)).await).await?;
@@ -169,6 +181,15 @@ async fn during_imports() {
         };
         cards.check(&sorted(column(&server.get("/v1/characters").await.ok()["characters"], "name")));
         books.check(&sorted(column(&server.get("/v1/world-books").await.ok()["worldBooks"], "name")));
+        for (kind, rows, text) in
+            [("characters", "characters", "description"), ("world-books", "worldBooks", "content")]
+        {
+            let rows = server.get(&format!("/v1/{kind}")).await.ok()[rows].take();
+            for id in column(&rows, "id").into_iter().filter(|id| *id != host) {
+                let found = server.get(&format!("/v1/{kind}/{id}")).await.ok().to_string();
+                assert!(found.contains(&format!(r#""{text}":"{long}""#)), "{kind}/{id} is not whole");
+            }
+        }
         let mut openings = Vec::new();
         for id in playthroughs_with_one_session_each(server).await {
             let said = column(&server.get(&format!("{PLAYTHROUGHS}/{id}")).await.ok()["turns"][0]["messages"], "text");
@@ -191,7 +212,7 @@ async fn during_compare_and_swap_writes() {
     const CATALOG: &str = "/v2/workspace/files?path=catalog.json";
     let (mut crashes, mut ledger) = (Crashes::start().await, Ledger::default());
     let (mut revision, padding) = (Value::Null, "x".repeat(50_000));
-    for _ in 0..ROUNDS {
+    while crashes.next_round().is_some() {
         let writes = async |client: Client| {
             for _ in 0..3 {
                 let mut items = ledger.kept.clone();
@@ -217,7 +238,7 @@ async fn during_compare_and_swap_writes() {
 #[tokio::test]
 async fn during_a_detach() {
     let mut crashes = Crashes::start().await;
-    for round in 0..ROUNDS {
+    while let Some(round) = crashes.next_round() {
         let game = Game::start(&crashes.server).await;
         let root = game.story(&crashes.server).await["sessionId"].take();
         let url = format!("/v2/playthroughs/{}/detach-session", game.id);
@@ -240,7 +261,7 @@ async fn during_a_relink() {
     game.act(&crashes.server, "swipe", json!({ "wait": true })).await.ok();
     let sessions = game.sessions(&crashes.server).await;
     let mut current = game.card.clone();
-    for _ in 0..ROUNDS {
+    while crashes.next_round().is_some() {
         let next = crashes.server.import_card(json!({ "name": "Wren" })).await;
         let relink = async |client| post(client, &game.relink_url(), json!({ "characterId": next })).await;
         let done = crashes.during(relink).await;
@@ -264,7 +285,7 @@ async fn during_a_send_that_is_then_repeated_with_its_key() {
     let mut crashes = Crashes::start().await;
     let game = Game::start(&crashes.server).await;
     let mut expected = game.shown(&crashes.server).await;
-    for round in 0..ROUNDS {
+    while let Some(round) = crashes.next_round() {
         let said = format!("round {round}");
         let send = json!({ "text": said, "idempotencyKey": said, "wait": true });
         let done = crashes.during(async |client| post(client, &format!("{}/send", game.url), send.clone()).await).await;
@@ -283,7 +304,7 @@ async fn during_a_swipe() {
     let game = Game::start(&crashes.server).await;
     let mut ledger = Ledger { kept: vec!["one".to_owned()], ..Ledger::default() };
     let url = format!("{}/swipe", game.url);
-    for _ in 0..ROUNDS {
+    while crashes.next_round().is_some() {
         let swipe = async |client| {
             ledger.write(async |text| post(client, &url, json!({ "text": text, "wait": true })).await).await
         };
@@ -301,7 +322,7 @@ async fn during_a_swipe() {
 async fn during_a_fork_and_a_deletion() {
     let mut crashes = Crashes::start().await;
     let game = Game::start(&crashes.server).await;
-    for _ in 0..ROUNDS {
+    while crashes.next_round().is_some() {
         let doomed = game.act(&crashes.server, "fork", json!({})).await.string("/playthrough/id");
         let mut forked = None;
         let work = async |client: Client| {

@@ -18,7 +18,13 @@ async fn next_request(server: &Server, session: &str) -> Bytes {
 }
 
 fn scripts(find: &str, replace: &str) -> Value {
-    let script = json!({ "findRegex": find, "replaceString": replace, "placement": [1, 2, 5], "promptOnly": true });
+    scripts_with(find, replace, "promptOnly", json!(true))
+}
+
+fn scripts_with(find: &str, replace: &str, member: &str, value: Value) -> Value {
+    let script = json!({
+        "findRegex": find, "replaceString": replace, "placement": [1, 2, 5], "promptOnly": true, member: value,
+    });
     json!({ "regexScripts": [script] })
 }
 
@@ -48,10 +54,19 @@ async fn a_warm_and_a_cold_server_send_the_same_request_after_every_kind_of_edit
     server.say(&session, "A lantern, a gull, a rope and a bell.").await;
     let first = server.turn(&session, "Good morning.").await.remove(0)["seq"].take();
 
+    let other_card = server.import_card(json!({ "name": "Uli", "first_mes": "Ahoy.", "description": "Fishes." })).await;
+    let other_preset = server.import_preset("other", json!({ "prompts": [main("Be odd.")] })).await;
+    let linked = server.import_book("linked", lore("ferry", "It is linked.")).await;
+    let bind = |thing: &str| {
+        let binding = json!({ "enabled": true, "presetId": preset, "values": { "thing": thing } });
+        json!({ "action": "bind", "sessionId": session, "binding": binding })
+    };
+    let (brass, rope) = (bind("brass"), bind("rope"));
     let [card, preset, book, user] =
         [("characters", card), ("presets", preset), ("world-books", book), ("users", user)]
             .map(|(kind, id)| format!("/v1/{kind}/{id}"));
     let (own, global) = (|rest: &str| path(&session, rest), |rest: &str| format!("/tavernd/v1/{rest}"));
+    let (script, workbench) = (global("global/regex-scripts"), "/preset-enhance/api".to_owned());
     let message = own(&format!("/messages/{first}"));
     // Each edit, and the text that it brings into the request or takes out of it.
     let edits = [
@@ -66,26 +81,49 @@ async fn a_warm_and_a_cold_server_send_the_same_request_after_every_kind_of_edit
         ("PUT", format!("{card}/regex-scripts"), scripts("/gull/", "tern of {{char}}"), "tern of Oda"),
         ("PATCH", card.clone(), json!({ "name": "Ida" }), "tern of Ida"),
         ("PUT", format!("{card}/regex-scripts"), scripts("/gull/", "gull of {{user}}"), "gull of Ren"),
-        ("PATCH", user, json!({ "name": "Kai" }), "gull of Kai"),
+        ("PATCH", user.clone(), json!({ "name": "Kai" }), "gull of Kai"),
         ("PUT", format!("{card}/regex-scripts"), scripts("/gull/", "gull that {{description}}"), "gull that Sails."),
         ("PATCH", card, json!({ "description": "Dives." }), "gull that Dives."),
         ("PUT", format!("{preset}/regex-scripts"), scripts("/rope/", "chain"), "a chain"),
         ("PUT", format!("{preset}/regex-scripts"), scripts("/green/", "chain"), "It is chain."),
-        ("PUT", global("global/regex-scripts"), scripts("/bell/", "horn"), "a horn"),
-        ("PUT", global("global/regex-scripts"), scripts("/bell/", "{{getvar::sky}} drum"), " drum"),
+        ("PUT", script.clone(), scripts("/bell/", "horn"), "a horn"),
+        ("PUT", script.clone(), scripts_with("/bell/", "horn", "maxDepth", json!(1)), "a horn"),
+        ("PUT", script.clone(), scripts_with("/bell/", "horn", "placement", json!([1])), "a horn"),
+        ("PUT", script.clone(), scripts_with("/bell/", "horn", "disabled", json!(true)), "a horn"),
+        ("PUT", script.clone(), scripts("/bell/", "[{{match}}]"), "[bell]"),
+        ("PUT", script.clone(), scripts_with("/bell/", "[{{match}}]", "trimStrings", json!(["l"])), "[be]"),
+        ("PUT", script.clone(), scripts("/bell/", "{{thing}} bell"), "[be]"),
+        ("POST", workbench.clone(), brass, "brass bell"),
+        ("POST", workbench, rope, "rope bell"),
+        ("PUT", script.clone(), scripts("/bell|{{thing}}/g", "gong"), "a gong."),
+        ("PUT", script.clone(), scripts_with("/bell|{{thing}}/g", "gong", "substituteRegex", json!(1)), "a gong and"),
+        ("PUT", script, scripts("/bell/", "{{getvar::sky}} drum"), " drum"),
         ("PUT", own("/variables"), json!({ "variables": { "sky": "grey" } }), "grey drum"),
         ("PUT", global("global/variables"), json!({ "variables": { "moon": "waxing" } }), "waxing"),
         ("PATCH", message.clone(), json!({ "text": "Only a lantern." }), "Only a lantern."),
         ("PATCH", message, json!({ "hidden": true }), "Only a lantern."),
         ("PUT", own("/authors-note"), json!({ "text": "It is autumn." }), "It is autumn."),
         ("PUT", preset, json!({ "prompts": [main("Be kind.")] }), "Be kind."),
+        ("PUT", format!("{user}/world-books"), json!({ "worldBookIds": [linked] }), "It is linked."),
+        ("DELETE", format!("/v1/world-books/{linked}"), json!({}), "It is linked."),
+        ("DELETE", user, json!({}), "Limps."),
+        ("POST", "/v1/select".into(), json!({ "sessionId": session, "id": other_preset }), "Be odd."),
+        (
+            "POST",
+            "/v1/character-selection".into(),
+            json!({ "sessionId": session, "characterCardId": other_card }),
+            "Ahoy.",
+        ),
         ("PUT", own("/connection"), json!({ "connectionId": "other" }), "second"),
         ("PUT", global("connections/other"), json!({ "url": url, "model": "third" }), "third"),
     ];
 
     // Each cold request warms the server for the next edit.
     let mut before = next_request(&server, &session).await;
-    for (method, route, body, mark) in edits {
+    for (method, route, mut body, mark) in edits {
+        if body["action"].is_string() {
+            body["revision"] = server.get(&route).await.ok()["revision"].take();
+        }
         server.request(method, &route).json(&body).send().await.success();
         let warm = next_request(&server, &session).await;
         let holds_mark = |request: &Bytes| String::from_utf8_lossy(request).contains(mark);
@@ -107,7 +145,9 @@ async fn a_history_that_was_kept_follows_every_change_to_the_chat() {
     let both_agree_then_play = async |text: &str| {
         let request = next_request(&server, &session).await;
         server.say(&session, text).await;
-        String::from_utf8_lossy(&request).into_owned()
+        let request = String::from_utf8_lossy(&request).into_owned();
+        assert_eq!(server.model.last_request().bytes, request.replace(TYPED, text));
+        request
     };
     server.say(&session, "first {{setvar::sky::grey}}words").await;
     assert!(both_agree_then_play("second").await.contains(r#""first words""#));
