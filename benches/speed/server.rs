@@ -38,6 +38,13 @@ pub fn memory_mb(process: &Child, name: &str) -> Option<f64> {
     Some(kib / 1024.0)
 }
 
+/// The ids of what a chat is played with.
+pub struct Kit {
+    pub card: String,
+    preset: String,
+    book: String,
+}
+
 pub struct Server {
     process: Option<Child>,
     origin: String,
@@ -114,15 +121,19 @@ impl Server {
         self.post(path, body).await["sessionId"].as_str().unwrap().to_owned()
     }
 
-    /// Imports a card, a preset and a book, and selects them.
-    pub async fn furnish(&self, session: &str, writer: &mut Writer) {
+    pub async fn import_kit(&self, writer: &mut Writer) -> Kit {
         let card = self.post(&format!("{V1}/characters/import"), writer.card()).await;
         let preset = self.post(&format!("{V1}/import"), json!({ "content": writer.preset().to_string() })).await;
         let book = self.post(&format!("{V1}/world-books/import"), writer.book()).await;
+        let id = |resource: &Value| resource["id"].as_str().unwrap().to_owned();
+        Kit { card: id(&card["character"]), preset: id(&preset["preset"]), book: id(&book["worldBook"]) }
+    }
+
+    pub async fn select(&self, session: &str, kit: &Kit) {
         for (route, member, id) in [
-            ("character-selection", "characterCardId", card["character"]["id"].clone()),
-            ("select", "id", preset["preset"]["id"].clone()),
-            ("world-book-selection", "worldBookIds", json!([book["worldBook"]["id"]])),
+            ("character-selection", "characterCardId", json!(kit.card)),
+            ("select", "id", json!(kit.preset)),
+            ("world-book-selection", "worldBookIds", json!([kit.book])),
         ] {
             self.post(&format!("{V1}/{route}"), json!({ "sessionId": session, member: id })).await;
         }

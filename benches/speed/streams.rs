@@ -38,7 +38,7 @@ pub async fn run() {
     setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
 
     let (first, mut writer) = (server.open(&format!("{V2}/sessions"), json!({})).await, Writer::new(&SMALL));
-    server.furnish(&first, &mut writer).await;
+    server.select(&first, &server.import_kit(&mut writer).await).await;
     let mut players = Vec::new();
     for _ in 0..SESSIONS {
         let session = server.open(&format!("{V2}/sessions"), json!({ "selectionFromSessionId": first })).await;
@@ -47,17 +47,20 @@ pub async fn run() {
 
     let server = &server;
     let played = players.into_iter().map(async |(mut watch, session, texts)| {
-        let mut delays = Vec::new();
+        let (mut delays, mut waits) = (Vec::new(), Vec::new());
         for text in texts {
+            let mut sent = Some(ms(epoch.elapsed()));
             let read = watch.turn(|tokens| {
                 let now = ms(epoch.elapsed());
+                waits.extend(sent.take().map(|sent| now - sent));
                 delays.extend(tokens.split_whitespace().map(|written| now - written.parse::<f64>().unwrap()));
             });
             tokio::join!(server.send(&session, &text), read);
         }
-        delays
+        (delays, waits)
     });
-    let mut delays = join_all(played).await.concat();
+    let (delays, waits): (Vec<_>, Vec<_>) = join_all(played).await.into_iter().unzip();
+    let mut delays = delays.concat();
     assert_eq!(delays.len(), tally.tokens.load(Relaxed), "tokens were lost or repeated");
     assert_eq!(tally.most_open.load(Relaxed), SESSIONS, "the sessions never all streamed at once");
 
@@ -65,6 +68,12 @@ pub async fn run() {
     report::print("median_ms", percentile(&mut delays, 50), None);
     report::print("p99_ms", percentile(&mut delays, 99), 20.0);
     report::print("worst_ms", percentile(&mut delays, 100), None);
+    // From a send to its first token, since a delay before the model is called shows in no token.
+    let mut at_once = Vec::from_iter(waits.iter().map(|waits| waits[0]));
+    let mut later = Vec::from_iter(waits.iter().flat_map(|waits| &waits[1..]).copied());
+    report::print("rush_wait_ms", percentile(&mut at_once, 100), None);
+    report::print("wait_median_ms", percentile(&mut later, 50), None);
+    report::print("wait_p99_ms", percentile(&mut later, 99), None);
     report::print("peak_mb", server.memory_mb("VmHWM"), None);
 }
 

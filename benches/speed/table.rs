@@ -59,37 +59,67 @@ pub async fn run(size: &'static Size) {
     figure(size, "branch_bytes", (server.disk_bytes() - before) / BRANCHES as f64, 2000.0, STAYS);
 
     server.start().await;
-    server.furnish(&session, &mut writer).await;
-    let (mut waits, prompt_bytes) = turns(&server, &session, &mut writer, &mut arrivals, size).await;
+    let kit = server.import_kit(&mut writer).await;
+    server.select(&session, &kit).await;
+    let mut watch = server.watch(&session).await;
+    let (mut waits, prompt_bytes) = turns(&mut arrivals, size, async || {
+        server.send(&session, &writer.message()).await;
+        watch.turn(|_| {}).await;
+        // As a client does after a turn, which counts towards the server's memory.
+        server.get(&messages).await;
+    })
+    .await;
     figure(size, "first_turn_ms", waits[0], 500.0, OnHuge::Unbounded);
     figure(size, "turn_ms", percentile(&mut waits, 50), 21.0, GROWS);
     report::print("prompt_kb", prompt_bytes as f64 / 1024.0, None);
     figure(size, "busy_mb", server.memory_mb("VmRSS"), 108.0, GROWS);
     assert_nothing_was_skipped(&server, &session).await;
+
+    // The same through a playthrough, which has a timeline to keep as well.
+    let story =
+        server.post(&format!("/tavernd/v1/chats/import?characterId={}", kit.card), writer.chat(size.messages)).await;
+    server.select(story["sessionId"].as_str().unwrap(), &kit).await;
+    let story = format!("/tavernd/v1/playthroughs/{}", story["playthroughId"].as_str().unwrap());
+    for (name, action) in [("story_send_ms", "send"), ("story_swipe_ms", "swipe")] {
+        let (mut waits, _) = turns(&mut arrivals, size, async || {
+            let mut body = json!({ "wait": true });
+            if action == "send" {
+                body["text"] = writer.message().into();
+            }
+            server.post(&format!("{story}/{action}"), body).await;
+        })
+        .await;
+        report::print(name, percentile(&mut waits, 50), None);
+    }
 }
 
 /// Returns how long each request took to reach the model, and the size of the last.
 async fn turns(
-    server: &Server,
-    session: &str,
-    writer: &mut Writer,
     arrivals: &mut UnboundedReceiver<Arrival>,
     size: &Size,
+    mut play: impl AsyncFnMut(),
 ) -> (Vec<f64>, usize) {
-    let (mut watch, mut waits, mut prompt_bytes) = (server.watch(session).await, Vec::new(), 0);
+    let (mut waits, mut prompt_bytes) = (Vec::new(), 0);
     for _ in 0..TURNS {
-        let (text, began) = (writer.message(), Instant::now());
-        server.send(session, &text).await;
-        watch.turn(|_| {}).await;
+        let began = Instant::now();
+        play().await;
         let Arrival { at, body } = arrivals.try_recv().unwrap();
-        let statuses = String::from_utf8_lossy(&body).matches(STATUS_TAG).count();
-        assert!(size.scripts == 0 || statuses <= 2, "the scripts left {statuses} status blocks in the prompt");
+        assert_assembled_in_full(&String::from_utf8_lossy(&body), size);
         waits.push(ms(at - began));
         prompt_bytes = body.len();
-        // As a client does after a turn, which counts towards the server's memory.
-        server.get(&format!("{V2}/sessions/{session}/messages")).await;
     }
     (waits, prompt_bytes)
+}
+
+/// A prompt that lacked its history, its lore or the work of its scripts would be quick to make.
+fn assert_assembled_in_full(prompt: &str, size: &Size) {
+    assert!(prompt.len() > size.messages * 400, "the prompt has only {} bytes", prompt.len());
+    assert!(prompt.contains("as Oda saw it"), "the prompt has no lore");
+    if size.scripts > 0 {
+        let statuses = prompt.matches(STATUS_TAG).count();
+        assert!(statuses <= 2, "the scripts left {statuses} status blocks in the prompt");
+        assert!(prompt.contains(" of Oda"), "no script has put in the character's name");
+    }
 }
 
 /// A script or a regex key that misses its deadline is skipped with a warning, which would make a turn look quick.
