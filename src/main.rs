@@ -21,6 +21,10 @@ mod store;
 mod templates;
 mod text;
 
+/// A long chat is many small strings, on which the system's allocator spends a fifth of the time of reading or sending one.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::run()
 }

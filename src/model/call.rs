@@ -5,8 +5,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryFutureExt, TryStreamExt};
+use gateway::ToJson;
 use reqwest::Url;
-use serde::Serialize;
 use serde_json::Value;
 use tavernd::api::{self, ModelProtocol};
 
@@ -27,11 +27,19 @@ pub struct Call {
 
 impl Call {
     pub(super) fn new(http: Arc<Http>, connection: &Connection, request: &Request) -> Self {
-        let (url, body) = match connection.protocol {
-            ModelProtocol::Messages => encode(request, messages::request(connection, request)),
-            _ => encode(request, chat::request(connection, request)),
+        // Room for the escapes too, so that a long chat is not copied as the buffer grows.
+        let text: usize = request.messages.iter().map(|message| message.content.len() + 64).sum();
+        let mut bytes = Vec::with_capacity(text + text / 16 + 1024);
+        let url = if connection.protocol == ModelProtocol::Messages {
+            let (url, body) = messages::request(connection, request);
+            serde_json::to_writer(&mut bytes, &body).expect("a request has only string keys");
+            url
+        } else {
+            let (url, body) = chat::request(connection, request);
+            body.write(&mut bytes);
+            url
         };
-        Self { http, connection: Arc::new(connection.clone()), url, body }
+        Self { http, connection: Arc::new(connection.clone()), url, body: bytes.into() }
     }
 
     /// The bytes that every attempt sends.
@@ -50,14 +58,6 @@ impl Call {
         };
         reading.try_flatten_stream().map_err(move |failure| failure.presentable(key.as_ref())).boxed()
     }
-}
-
-fn encode(request: &Request, (url, body): (Url, impl Serialize)) -> (Url, Bytes) {
-    // Room for the escapes too, so that a long chat is not copied as the buffer grows.
-    let text: usize = request.messages.iter().map(|message| message.content.len() + 64).sum();
-    let mut bytes = Vec::with_capacity(text + text / 16 + 1024);
-    serde_json::to_writer(&mut bytes, &body).expect("a request has only string keys");
-    (url, bytes.into())
 }
 
 struct Reading {

@@ -1,7 +1,7 @@
 //! Chat Completions, with the departures of the services that imitate it.
 
+use gateway::{Object, ToJson};
 use reqwest::Url;
-use serde::Serialize;
 use serde_json::{Value, json};
 use tavernd::api::PrefillStyle;
 
@@ -10,28 +10,45 @@ use super::reply::{Reply, count, string};
 use super::{Connection, Failure, FailureKind, Finish, Usage};
 use crate::prompt::{Message, Request, Role};
 
-#[derive(Serialize)]
 pub struct Body<'a> {
     model: &'a str,
     messages: Vec<Sent<'a>>,
-    #[serde(flatten)]
     members: Members,
 }
 
-#[derive(Serialize)]
 struct Sent<'a> {
     role: Role,
     content: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     reasoning_content: Option<&'a str>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tool_calls: Vec<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_calls: Option<Vec<Value>>,
     tool_call_id: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     prefix: Option<bool>,
+}
+
+/// Not through serde, whose escaping is several times slower on a long chat.
+impl ToJson for Body<'_> {
+    fn write(&self, out: &mut Vec<u8>) {
+        Object::write(out, |body| {
+            body.member("model", &self.model);
+            body.member("messages", &self.messages);
+            self.members.iter().for_each(|(key, value)| body.member(key, value));
+        });
+    }
+}
+
+impl ToJson for Sent<'_> {
+    fn write(&self, out: &mut Vec<u8>) {
+        Object::write(out, |message| {
+            message.member("role", &self.role.as_str());
+            message.member("content", &self.content);
+            self.name.inspect(|name| message.member("name", name));
+            self.reasoning_content.inspect(|reasoning| message.member("reasoning_content", reasoning));
+            self.tool_calls.as_ref().inspect(|calls| message.member("tool_calls", calls));
+            self.tool_call_id.inspect(|id| message.member("tool_call_id", id));
+            self.prefix.inspect(|prefix| message.member("prefix", prefix));
+        });
+    }
 }
 
 pub fn request<'a>(connection: &'a Connection, request: &'a Request) -> (Url, Body<'a>) {
@@ -62,7 +79,7 @@ fn sent<'a>(connection: &Connection, message: &'a Message) -> Sent<'a> {
         content: &message.content,
         name: message.name.as_deref(),
         reasoning_content: (connection.service.wants_reasoning_back && !message.tool_calls.is_empty()).then_some(""),
-        tool_calls: calls.collect(),
+        tool_calls: (!message.tool_calls.is_empty()).then(|| calls.collect()),
         tool_call_id: message.tool_call_id.as_deref(),
         prefix: None,
     }

@@ -5,7 +5,7 @@
 use std::convert::Infallible;
 use std::net::IpAddr;
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use axum::Router;
@@ -33,7 +33,8 @@ const PREFLIGHT_LIFE: Duration = Duration::from_secs(600);
 pub struct Dispatch {
     guard: Guard,
     routes: Arc<[&'static Route]>,
-    grpc: Router,
+    /// Built for the first gRPC call: reflection takes memory that a server with only JSON clients can do without.
+    grpc: LazyLock<Router, Box<dyn FnOnce() -> Router + Send>>,
     json: Router,
     client_timeout: Duration,
 }
@@ -51,9 +52,10 @@ impl Dispatch {
         if let Some(token) = &settings.access.token {
             json = json.route(sign_in::PATH, sign_in::route(token.clone()));
         }
+        let limits = Arc::clone(&routes);
         Self {
             guard: Guard::new(settings.access, &routes),
-            grpc: grpc::router(&rpc, Arc::clone(&routes)),
+            grpc: LazyLock::new(Box::new(move || grpc::router(&rpc, limits))),
             routes,
             json,
             client_timeout: settings.client_timeout,
@@ -84,7 +86,7 @@ impl Dispatch {
         if let Err(error) = self.guard.check(peer, &request) {
             return caller.refusal(error);
         }
-        let router = if matches!(caller, Caller::Grpc(_)) { &self.grpc } else { &self.json };
+        let router = if matches!(caller, Caller::Grpc(_)) { &*self.grpc } else { &self.json };
         match AssertUnwindSafe(router.clone().oneshot(request)).catch_unwind().await {
             Ok(Ok(response)) => response,
             Err(_) => caller.refusal(Error::internal("a request panicked")),
@@ -157,12 +159,12 @@ mod tests {
         async fn broken() {
             panic!("on purpose");
         }
-        let router = Router::new().route("/fine", get("fine")).fallback(broken);
+        let router = || Router::new().route("/fine", get("fine")).fallback(broken);
         let dispatch = Arc::new(Dispatch {
             guard: Guard::new(Access::default(), &[]),
             routes: Arc::default(),
-            grpc: router.clone(),
-            json: router,
+            grpc: LazyLock::new(Box::new(router)),
+            json: router(),
             client_timeout: Duration::from_secs(1),
         });
         let call = async |path: &str, media_type: &str| {

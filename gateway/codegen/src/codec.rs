@@ -108,16 +108,16 @@ fn wire_value(field: &Field) -> String {
 }
 
 fn write_member(field: &Field) -> String {
-    let key = field.key();
+    let quoted = serde_json::Value::from(field.key()).to_string();
     let write = if field.json.flag("inline") {
         "gateway::WriteMembers::write_members(value, object)".into()
     } else if field.json.flag("rest") {
         "object.splice(value)".into()
     } else {
-        format!("object.member({key:?}, &{})", wire_value(field))
+        format!("object.field({quoted:?}, &{})", wire_value(field))
     };
     let filter = if field.json.flag("omit_empty") { ".filter(|value| !gateway::is_empty(*value))" } else { "" };
-    let null = format!("object.member({key:?}, &None::<bool>)");
+    let null = format!("object.field({quoted:?}, &None::<bool>)");
     let otherwise = match field.json.text("null_sets").zip(field.oneof()) {
         Some((flag, oneof)) => {
             format!(" else if let Some({}(_)) = self.{} {{ {null} }}", variant(&oneof, &flag), snake(oneof.name()))

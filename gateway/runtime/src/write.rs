@@ -40,17 +40,29 @@ impl Object<'_> {
         value.write(self.out);
     }
 
+    /// A member whose key is JSON already. In a long list most strings are keys, and the generator quotes them once.
+    pub fn field(&mut self, quoted_key: &str, value: &dyn ToJson) {
+        self.separate();
+        self.out.extend_from_slice(quoted_key.as_bytes());
+        self.out.push(b':');
+        value.write(self.out);
+    }
+
     pub(crate) fn nested(&mut self, key: &str, members: impl FnOnce(&mut Object)) {
         self.key(key);
         Object::write(self.out, members);
     }
 
     fn key(&mut self, key: &str) {
+        self.separate();
+        key.write(self.out);
+        self.out.push(b':');
+    }
+
+    fn separate(&mut self) {
         if !std::mem::take(&mut self.empty) {
             self.out.push(b',');
         }
-        key.write(self.out);
-        self.out.push(b':');
     }
 
     /// Adds the members of a JSON object.
@@ -85,18 +97,11 @@ macro_rules! through_serde {
     )*};
 }
 
-through_serde!(bool, i32, i64, u32, u64, RawValue);
+through_serde!(bool, i32, i64, u32, u64, RawValue, serde_json::Value);
 
 impl ToJson for str {
-    /// Most strings, and all keys, need no escape. A test that never stops early takes many bytes at a time, where
-    /// serde_json takes one.
     fn write(&self, out: &mut Vec<u8>) {
-        if self.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
-            return serde_json::to_writer(out, self).expect("writing to memory cannot fail");
-        }
-        out.push(b'"');
-        out.extend_from_slice(self.as_bytes());
-        out.push(b'"');
+        json_escape_simd::escape_into(self, out);
     }
 }
 
