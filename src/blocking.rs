@@ -4,6 +4,10 @@ use std::any::Any;
 
 use crate::error::{Error, Result};
 
+/// Further operations wait their turn, which is safe because none waits for one that has not begun. Each thread has a
+/// heap of its own, and in a rush most of them would only wait for the store's one writer.
+pub const MAX_THREADS: usize = 64;
+
 type Answer = Box<dyn Any + Send>;
 
 /// Runs `work` off the async threads. It finishes even if the caller goes away, and a panic costs only this call.

@@ -48,7 +48,11 @@ impl Serve {
     pub fn run(self) -> Outcome {
         #[cfg(unix)]
         allow_many_sockets();
-        let runtime = tokio::runtime::Runtime::new().map_err(|error| format!("cannot start: {error}"))?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .max_blocking_threads(crate::blocking::MAX_THREADS)
+            .enable_all()
+            .build()
+            .map_err(|error| format!("cannot start: {error}"))?;
         let outcome = runtime.block_on(self.serve());
         runtime.shutdown_timeout(LAST_WRITES);
         outcome
