@@ -14,7 +14,7 @@ use crate::ids;
 use crate::library::rp;
 use crate::model::{Ending, Finish};
 use crate::prompt;
-use crate::store::Event;
+use crate::store::{Db, Event, Session};
 
 pub struct Outcome {
     /// Set once a request was on its way.
@@ -84,7 +84,7 @@ impl Outcome {
         }
     }
 
-    /// Appends the reply, closes the turn and opens the next. While the server stops, the next waits for the restart.
+    /// Appends the reply, closes the turn and opens the next.
     pub fn store(&self, turns: &Turns, session_id: &str) -> Result<()> {
         // Scripts run outside the transaction. Should they fail, the text is still kept as it came.
         let settled =
@@ -113,7 +113,7 @@ impl Outcome {
             if self.model.is_none() && self.end.failure.is_some() {
                 audit::assembly_failed(db, turns.records, &session, seq, &self.end)?;
             }
-            if turns.stopping.is_cancelled() { Ok(()) } else { queue::open_next(db, &session) }
+            go_on(turns, db, &session)
         })
     }
 
@@ -121,10 +121,13 @@ impl Outcome {
     pub fn store_text(&self, turns: &Turns, session_id: &str) -> Result<()> {
         turns.store.write(|db| {
             let session = find(db, session_id)?;
-            self.reply.iter().try_for_each(|reply| db.append(session.key, reply).map(drop))?;
+            if let Some(reply) = &self.reply {
+                db.append(session.key, reply)?;
+            }
+            // Not `queue::close`, whose further writes may be what keeps failing.
             db.append(session.key, &self.end)?;
             db.set_open_turn(session.key, None)?;
-            if turns.stopping.is_cancelled() { Ok(()) } else { queue::open_next(db, &session) }
+            go_on(turns, db, &session)
         })
     }
 
@@ -159,6 +162,11 @@ struct Settled {
     stored: prompt::Stored,
     /// With the variables as they were before.
     inputs: Inputs,
+}
+
+/// Opens the next turn. While the server stops, that waits for the restart.
+fn go_on(turns: &Turns, db: &Db, session: &Session) -> Result<()> {
+    if turns.stopping.is_cancelled() { Ok(()) } else { queue::open_next(db, session) }
 }
 
 /// What stands between a reply and its continuation, which clean-up has trimmed. A model that was given the reply as
