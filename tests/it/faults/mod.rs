@@ -15,7 +15,7 @@ mod sizes;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::support::{Client, Reply, Server, wait_for};
+use crate::support::{Client, Reply, Server, column, list, text, wait_for};
 
 const PLAYTHROUGHS: &str = "/tavernd/v1/playthroughs";
 const MIB: usize = 1 << 20;
@@ -89,16 +89,4 @@ fn assert_no_internal_fault(server: &Server) {
     let faults: Vec<_> =
         log.lines().filter(|line| line.contains("panicked") || line.contains("internal fault")).collect();
     assert!(faults.is_empty(), "{faults:#?}");
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_else(|| panic!("{value} is no string")).to_owned()
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().unwrap_or_else(|| panic!("{value} is no list"))
-}
-
-fn column(rows: &Value, key: &str) -> Vec<String> {
-    list(rows).iter().map(|row| text(&row[key])).collect()
 }

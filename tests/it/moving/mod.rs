@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Client, Server, cases, in_time, tavernd};
+use crate::support::{Client, Server, cases, in_time, list, tavernd};
 
 /// A scratch directory for sources, with a data directory in it that does not exist yet.
 struct Home(TempDir);
@@ -94,10 +94,6 @@ fn jsonl(lines: &[Value]) -> String {
 
 fn card(name: &str) -> Value {
     json!({ "spec": "chara_card_v2", "data": { "name": name, "first_mes": "Hello, {{user}}." } })
-}
-
-fn list(json: &Value) -> &[Value] {
-    json.as_array().unwrap_or_else(|| panic!("not a list: {json}"))
 }
 
 async fn story(client: &Client, playthrough: &str) -> Value {

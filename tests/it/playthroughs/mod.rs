@@ -8,7 +8,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Reply, Server, wait_for};
+use crate::support::{Client, Reply, Server, column, list, text, wait_for};
 
 const PLAYTHROUGHS: &str = "/tavernd/v1/playthroughs";
 
@@ -81,18 +81,6 @@ impl Game {
         })
         .await
     }
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_else(|| panic!("{value} is no string")).to_owned()
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().unwrap_or_else(|| panic!("{value} is no list"))
-}
-
-fn column(rows: &Value, key: &str) -> Vec<String> {
-    list(rows).iter().map(|row| text(&row[key])).collect()
 }
 
 /// The text of every message on the page.

@@ -51,6 +51,18 @@ pub async fn pause() {
     tokio::time::sleep(Duration::from_millis(15)).await;
 }
 
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_else(|| panic!("{value} is no string")).to_owned()
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap_or_else(|| panic!("{value} is no list"))
+}
+
+pub fn column(rows: &Value, key: &str) -> Vec<String> {
+    list(rows).iter().map(|row| text(&row[key])).collect()
+}
+
 /// Equality as JavaScript sees JSON: `1` is `1.0`, and the order of keys is nothing. Integers stay exact.
 pub fn same_json(left: &Value, right: &Value) -> bool {
     match (left, right) {
