@@ -1,4 +1,4 @@
-//! Turns that begin together are prepared a few at a time, so that they leave a core to the replies that are streaming.
+//! Turns that begin together are prepared a few at a time, so that they do not starve the replies that are streaming.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +18,8 @@ pub struct Place {
 impl Default for Admission {
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self(Arc::new(Semaphore::new(cores.max(2) - 1)))
+        // Never one at a time: a single slow turn would then hold up every other session.
+        Self(Arc::new(Semaphore::new((cores - 1).max(2))))
     }
 }
 
@@ -30,5 +31,19 @@ impl Admission {
             drop(permit);
         });
         Place { _held: held }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn one_turn_keeps_no_other_waiting() {
+        let admission = Admission::default();
+        let _slow = admission.enter().await;
+        assert!(admission.enter().now_or_never().is_some());
     }
 }
