@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::join;
+use futures_util::future::join3;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
@@ -37,7 +37,7 @@ pub async fn upkeep(app: Arc<App>) {
             rest(&mut changes).await;
         }
     };
-    app.stopping.run_until_cancelled(join(work, index(&app))).await;
+    app.stopping.run_until_cancelled(join3(work, index(&app), chat::memory::keep_up(&app.turns))).await;
 }
 
 /// On its own, since the first run over old chats may take minutes.

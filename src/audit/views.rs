@@ -18,6 +18,7 @@ pub fn preview(subject: &Subject, assembly: Assembly, call: Option<&Call>) -> Pr
     };
     PreviewTurnResponse {
         speaker: None,
+        shared_start: None,
         body: call.map(|call| String::from_utf8_lossy(call.body()).into_owned()),
         sections,
         layout: Some(layout),

@@ -5,7 +5,7 @@ use tavernd::api::{OriginKind, Trigger, TurnStart};
 use super::{open, scene, tree};
 use crate::error::{Code, Result};
 use crate::ids;
-use crate::session::{self, Entry, Logged, Session, state, text_block};
+use crate::session::{self, Entry, Logged, Session, summary, text_block};
 use crate::store::{Ask, Chat, Db, Event, Swipe, Variant};
 use crate::turn;
 
@@ -47,7 +47,7 @@ pub fn begin_swipe(
     let previous = tree::parent(db, chat, swiped)?.map(|previous| previous.last_seq);
     let branch = session::replay(db, &head, &start, previous, chat.key)?;
     if db.active_variant(chat.key, None)?.is_some_and(|last| last.id == swiped.id) {
-        state::set_summary(db, &branch, state::load(db, &head)?.summary)?;
+        summary::carry(db, &head, &branch)?;
     }
     let trigger = if text.is_some() { Trigger::Regenerate } else { Trigger::Swipe };
     if let Some(text) = text {

@@ -6,7 +6,7 @@ use tavernd::api::{ForkPlaythroughRequest, Scene, StartPlaythroughRequest, Story
 
 use super::{listing, open, scene, tree, view};
 use crate::error::{Code, Result};
-use crate::library::{characters, globals, selection, users};
+use crate::library::{characters, memory, selection, users};
 use crate::store::{Chat, Db, Listing, Store, Variant};
 use crate::turn::Turns;
 use crate::{clock, ids, session};
@@ -32,7 +32,7 @@ pub fn publish(db: &Db, chat: &mut Chat, listing: Listing, played_at: i64) -> Re
         ..listing
     };
     let scene = db.scene(&chat.holder())?;
-    if let Some(memory) = globals::memory(db)?.filter(|_| scene.memory.is_none()) {
+    if let Some(memory) = memory::defaults(db)?.filter(|_| scene.memory.is_none()) {
         db.set_scene(&chat.holder(), &Scene { memory: Some(memory), ..scene })?;
     }
     db.list_chat(chat.key, &chat.id)?;
@@ -82,6 +82,7 @@ pub fn fork(turns: &Arc<Turns>, request: ForkPlaythroughRequest) -> Result<Story
             let root = session::fork(db, &open::head(db, source)?, last.last_seq, Some(chat.key))?;
             db.copy_settings(&source.holder(), &chat.holder())?;
             db.copy_edits(&source.holder(), &chat.holder(), root.key)?;
+            db.copy_stages(source.key, chat.key, root.key)?;
             Ok((root.id, source.listing.clone()))
         })?;
         let listing = Listing { title, archived_at: None, root: Some(root.clone()), ..source };

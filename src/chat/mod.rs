@@ -8,6 +8,7 @@ mod create;
 mod delete;
 pub mod listing;
 pub mod members;
+pub mod memory;
 pub mod messages;
 mod navigate;
 mod open;

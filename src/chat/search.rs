@@ -8,20 +8,15 @@ mod index;
 mod place;
 mod words;
 
-use std::sync::Arc;
+use tavernd::api::{SearchHit, SearchMessagesRequest, SearchMessagesResponse};
 
-use tavernd::api::{
-    GetPlaythroughMemoryRequest, GetPlaythroughMemoryResponse, SearchHit, SearchMessagesRequest, SearchMessagesResponse,
-};
-
-pub use self::index::{catch_up, scrub};
+pub use self::index::{catch_up, pending, scrub};
 use self::place::Place;
 use self::words::Query;
 use super::{listing, open};
 use crate::error::{Code, Result};
 use crate::store::{Chat, Db, MessageKey};
 use crate::text;
-use crate::turn::Turns;
 
 const QUERY_LIMIT: usize = 200;
 const DEFAULT_PAGE: u32 = 20;
@@ -95,10 +90,4 @@ fn hit(db: &Db, chat: Chat, message: MessageKey, query: &Query) -> Result<Option
         turn_index: variant.as_ref().map(|variant| variant.depth),
         variant_id: variant.filter(|variant| !variant.active).map(|variant| variant.id),
     }))
-}
-
-pub fn memory(turns: &Arc<Turns>, request: GetPlaythroughMemoryRequest) -> Result<GetPlaythroughMemoryResponse> {
-    open::read(&turns.store, &request.playthrough_id, |db, chat| {
-        Ok(GetPlaythroughMemoryResponse { pending: index::pending(db, chat)? })
-    })
 }

@@ -7,9 +7,9 @@ use tavernd::api::*;
 
 use super::{listing, open, scene, view};
 use crate::error::Result;
-use crate::library::{characters, connections, globals, selection};
+use crate::library::{characters, connections, memory, selection};
 use crate::session::{edits, state};
-use crate::store::{Chat, Db};
+use crate::store::{Chat, Db, MessageKey};
 use crate::turn::Turns;
 
 pub fn get(turns: &Arc<Turns>, request: GetPlaythroughSettingsRequest) -> Result<GetPlaythroughSettingsResponse> {
@@ -83,7 +83,8 @@ pub fn update(
         let stored = db.scene(&holder)?;
         let guests = request.guests.map_or(Ok(stored.guests), |names| scene::guests(&names.items))?;
         let (overrides, summary) = (request.overrides.or(stored.overrides), request.summary.or(stored.summary));
-        let memory = request.memory.map(globals::checked_memory).transpose()?.or(stored.memory);
+        let memory =
+            request.memory.map(|given| memory::checked(db, turns.models(), given)).transpose()?.or(stored.memory);
         db.set_scene(&holder, &Scene { overrides, summary, guests, memory, ..stored })?;
         match request.group {
             Some(Group::Cast(cast)) => scene::set_cast(db, chat, Some(cast))?,
@@ -107,6 +108,10 @@ pub fn choose_greeting(turns: &Arc<Turns>, request: ChooseGreetingRequest) -> Re
                     CharacterOptions { greeting_index: Some(greeting_index), ..chosen.character.unwrap_or_default() };
                 selection::choose_character(db, chosen, Some(&chat.listing.character_id), options)
             })?;
+        }
+        if let Some(owner) = db.owner_of(head.key, 0)? {
+            // The greeting is read before any message.
+            db.forget_stages(chat.key, MessageKey { owner, seq: 0 })?;
         }
         let has_begun = db.active_variant(chat.key, None)?.is_some();
         db.set_greeting(&chat.holder(), greeting.as_ref().filter(|_| has_begun || text.is_some()))
@@ -153,17 +158,4 @@ pub fn set_variables(
         state::set_variables(db, &open::own_head(db, chat)?, state::from_texts(request.variables.clone()))
     })?;
     Ok(SetPlaythroughVariablesResponse { variables: request.variables })
-}
-
-pub fn summary(turns: &Arc<Turns>, request: GetSummaryRequest) -> Result<GetSummaryResponse> {
-    let state = open::read(&turns.store, &request.playthrough_id, |db, chat| state::load(db, &open::head(db, chat)?))?;
-    Ok(GetSummaryResponse { text: state.summary })
-}
-
-pub fn set_summary(turns: &Arc<Turns>, request: SetSummaryRequest) -> Result<SetSummaryResponse> {
-    open::write_idle(&turns.store, &request.playthrough_id, |db, chat| {
-        db.touch(chat.key);
-        state::set_summary(db, &open::own_head(db, chat)?, request.text.clone())
-    })?;
-    Ok(SetSummaryResponse { text: request.text })
 }

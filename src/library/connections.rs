@@ -82,12 +82,13 @@ fn edited(old: Connection, settings: api::ConnectionSettings, key: Option<String
     Ok(new)
 }
 
-/// Sessions that chose it go back to following the default.
+/// Sessions that chose it go back to following the default, and memories that used it do without.
 pub fn delete(db: &Db, models: &Models, id: &str) -> Result<()> {
     load_stored(db, models, id)?;
     if db.setting::<String>(DEFAULT_SETTING)?.as_deref() == Some(id) {
         db.delete_setting(DEFAULT_SETTING)?;
     }
+    super::memory::forget_connection(db, id)?;
     db.delete_connection(id)
 }
 
@@ -126,7 +127,7 @@ fn default_id(db: &Db, models: &Models) -> Result<Option<String>> {
     Ok(db.setting(DEFAULT_SETTING)?.filter(|id| ids.contains(id)).or_else(|| ids.into_iter().next()))
 }
 
-fn find(db: &Db, models: &Models, id: &str) -> Result<Option<Connection>> {
+pub(super) fn find(db: &Db, models: &Models, id: &str) -> Result<Option<Connection>> {
     if id == FLAGS_ID {
         return Ok(models.flags().map(|flags| models.informed(flags.clone())));
     }

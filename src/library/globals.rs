@@ -1,8 +1,8 @@
-//! The regex scripts, macro variables and memory settings that chats share. The global books are in [`super::links`].
+//! The regex scripts and macro variables that chats share. The global books are in [`super::links`].
 
 use std::collections::BTreeMap;
 
-use tavernd::api::{GlobalVariables, Json, MemorySettings, RegexScript, RegexScriptList};
+use tavernd::api::{GlobalVariables, Json, RegexScript, RegexScriptList};
 
 use crate::error::{Code, Result};
 use crate::formats::{self, Object, regex_script};
@@ -10,27 +10,7 @@ use crate::ids;
 use crate::store::Db;
 
 const REGEX_SCRIPTS: &str = "global-regex-scripts";
-const MEMORY: &str = "memory-defaults";
-const MAX_RECALL_SHARE: f64 = 0.8;
 const VARIABLES: &str = "global-variables";
-
-/// What new chats take.
-pub fn memory(db: &Db) -> Result<Option<MemorySettings>> {
-    db.setting(MEMORY)
-}
-
-pub fn set_memory(db: &Db, settings: MemorySettings) -> Result<()> {
-    db.put_setting(MEMORY, &checked_memory(settings)?)
-}
-
-pub fn checked_memory(settings: MemorySettings) -> Result<MemorySettings> {
-    match settings.recall_share {
-        Some(share) if !(share > 0.0 && share <= MAX_RECALL_SHARE) => {
-            Err(Code::InvalidRequest.error(format!("recallShare must be above 0 and at most {MAX_RECALL_SHARE}")))
-        }
-        _ => Ok(settings),
-    }
-}
 
 pub fn regex_scripts(db: &Db) -> Result<Vec<Json>> {
     Ok(db.setting::<RegexScriptList>(REGEX_SCRIPTS)?.unwrap_or_default().regex_scripts)

@@ -9,6 +9,7 @@ mod documents;
 pub mod globals;
 mod kind;
 pub mod links;
+pub mod memory;
 mod names;
 pub mod pictures;
 pub mod presets;

@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
 
 use super::terms::{self, Term};
+use super::vector::Vector;
 use crate::error::{Error, Result};
 use crate::session::{self, Entry, Session};
 use crate::store::{Db, Edit, MessageKey};
@@ -21,17 +21,22 @@ pub struct Index {
     pub speakers: HashSet<Term>,
     /// The chat's edits as they were when these messages were read, each as its hash.
     edits: HashMap<MessageKey, u64>,
+    /// What the vectors are of, and for how many messages the store has been asked for one.
+    space: u32,
+    asked: usize,
 }
 
 /// A whole message, with its continuations.
 pub struct Message {
-    key: MessageKey,
+    pub key: MessageKey,
     /// Of its last continuation.
     last: MessageKey,
     /// The terms of all messages up to it, its own included.
     pub terms_so_far: u64,
     /// The terms of its author's name.
     pub speaker: Vec<Term>,
+    checksum: u32,
+    pub vector: Option<Vector>,
 }
 
 #[derive(Clone, Copy)]
@@ -45,8 +50,26 @@ impl Index {
         self.messages.partition_point(|message| message.key.seq < seq)
     }
 
-    pub fn seqs(&self, place: usize) -> RangeInclusive<i64> {
-        self.messages[place].key.seq..=self.messages[place].last.seq
+    /// A message as it now reads.
+    pub fn read(&self, db: &Db, session: &Session, place: usize) -> Result<Option<Entry>> {
+        let Message { key, last, .. } = self.messages[place];
+        Ok(session::joined(session::entries(db, session, key.seq..=last.seq)?).into_iter().next())
+    }
+
+    /// What a message's vector must have been made from.
+    pub fn source(&self, place: usize) -> i64 {
+        i64::from(self.space) << 32 | i64::from(self.messages[place].checksum)
+    }
+
+    pub fn read_vectors(&mut self, db: &Db, session: &Session, space: u32) -> Result<()> {
+        let Some(chat) = session.chat else { return Ok(()) };
+        let from = if std::mem::replace(&mut self.space, space) == space { self.asked } else { 0 };
+        self.asked = from;
+        for place in from..self.messages.len() {
+            let bytes = db.vector(chat, self.messages[place].key, self.source(place))?;
+            (self.messages[place].vector, self.asked) = (bytes.map(Vector::from_bytes), place + 1);
+        }
+        Ok(())
     }
 
     /// Makes it the index of this session, at least up to `below`.
@@ -100,6 +123,7 @@ impl Index {
     fn truncate(&mut self, count: usize) {
         if count < self.messages.len() {
             self.messages.truncate(count);
+            self.asked = self.asked.min(count);
             self.postings.retain(|_, postings| {
                 while postings.pop_if(|posting| posting.place as usize >= count).is_some() {}
                 !postings.is_empty()
@@ -123,7 +147,8 @@ impl Index {
         if let [name] = speaker[..] {
             self.speakers.insert(name);
         }
-        self.messages.push(Message { key: entry.key, last, terms_so_far, speaker });
+        let checksum = crc32fast::hash(entry.text().as_bytes());
+        self.messages.push(Message { key: entry.key, last, terms_so_far, speaker, checksum, vector: None });
     }
 }
 

@@ -1,15 +1,18 @@
-//! BM25 within one chat, with each message also scored by its neighbours: an answer seldom repeats its question's words.
+//! BM25 within one chat, and likeness of meaning where there are vectors, with
+//! each message also scored by its neighbours: an answer seldom repeats its question's words.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use super::index::Index;
+use super::recall::Wanted;
 use super::terms::{self, Term};
+use super::vector::Vector;
 
 const SATURATION: f32 = 1.2;
 const LENGTH_WEIGHT: f32 = 0.5;
 /// For the newest text and those before it, which matter when the newest is only "I nod".
-const RECENCY: [f32; 3] = [1.0, 0.25, 0.12];
+pub const RECENCY: [f32; 3] = [1.0, 0.25, 0.12];
 /// What a message takes of the scores one and two places away.
 const NEIGHBOURS: [f32; 2] = [0.5, 0.25];
 /// For what was said by someone whom the newest text names.
@@ -24,8 +27,12 @@ static ASKING: LazyLock<Vec<Term>> =
     LazyLock::new(|| terms::of("what when where who why how which did does do has have had is are was were s"));
 
 /// The places of the best among the first `count` messages, best first.
-pub fn best(index: &Index, count: usize, about: &[&str], limit: usize) -> Vec<usize> {
-    let own = own_scores(index, count, &query(index, about));
+pub fn best(index: &Index, count: usize, wanted: &Wanted, limit: usize) -> Vec<usize> {
+    let about = &wanted.about;
+    let mut own = own_scores(index, count, &query(index, about));
+    if let Some(meaning) = &wanted.meaning {
+        add_likeness(&mut own, index, &meaning.vector);
+    }
     let named: HashSet<Term> = about.first().map(|text| terms::of(text)).into_iter().flatten().collect();
     let score = |place: usize| {
         let near = |(weight, distance): (&f32, usize)| {
@@ -50,7 +57,7 @@ pub fn best(index: &Index, count: usize, about: &[&str], limit: usize) -> Vec<us
 
 /// Each term with its weight, in a fixed order so that sums come out the same every time. A long text weighs no more
 /// than a short one.
-fn query(index: &Index, about: &[&str]) -> Vec<(Term, f32)> {
+fn query(index: &Index, about: &[String]) -> Vec<(Term, f32)> {
     let mut weights: HashMap<Term, f32> = HashMap::new();
     for (text, recency) in about.iter().zip(RECENCY) {
         let mut terms: HashSet<Term> = terms::of(text).into_iter().collect();
@@ -62,6 +69,24 @@ fn query(index: &Index, about: &[&str]) -> Vec<(Term, f32)> {
     let mut weights = Vec::from_iter(weights);
     weights.sort_unstable_by_key(|(term, _)| *term);
     weights
+}
+
+/// Models differ in how alike they find unrelated texts, so only what stands out within the chat counts. The likest
+/// message gains as much as the one with the best words has.
+fn add_likeness(scores: &mut [f32], index: &Index, meaning: &Vector) {
+    let var = |name: &str, usual: f32| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
+    let likeness: Vec<Option<f32>> =
+        index.messages[..scores.len()].iter().map(|message| message.vector.as_ref()?.likeness(meaning)).collect();
+    let known = || likeness.iter().flatten();
+    let count = known().count() as f32;
+    let mean = known().sum::<f32>() / count;
+    let deviation = (known().map(|value| (value - mean).powi(2)).sum::<f32>() / count).sqrt();
+    let usual = mean + var("K", 1.0) * deviation;
+    let (likest, best) = (known().copied().fold(usual, f32::max), scores.iter().copied().fold(0.0, f32::max));
+    let scale = var("W", 1.0) * if best > 0.0 { best } else { 1.0 } / (likest - usual);
+    for (score, likeness) in scores.iter_mut().zip(likeness) {
+        *score += likeness.filter(|likeness| *likeness > usual).map_or(0.0, |likeness| (likeness - usual) * scale);
+    }
 }
 
 fn own_scores(index: &Index, count: usize, query: &[(Term, f32)]) -> Vec<f32> {

@@ -113,6 +113,12 @@ pub struct Failure {
     retry_after: Option<Duration>,
 }
 
+impl From<Failure> for crate::error::Error {
+    fn from(failure: Failure) -> Self {
+        crate::error::Code::ModelServiceFailed.error(format!("{}: {}", failure.kind.code(), failure.message))
+    }
+}
+
 impl Failure {
     /// How long to wait once this many attempts have failed, or `None` to give up.
     pub fn retry_delay(&self, failed_attempts: u32) -> Option<Duration> {

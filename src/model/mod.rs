@@ -5,10 +5,12 @@
 //! within stated limits of time and size. This module knows nothing of sessions or the store.
 
 mod address;
+mod answer;
 mod cache;
 mod call;
 mod chat;
 mod connection;
+mod embed;
 mod failure;
 mod finish;
 mod fragment;

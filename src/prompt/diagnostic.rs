@@ -24,6 +24,7 @@ pub enum DiagnosticKind {
     OrderDangling,
     MovedBeforeToolCall,
     PicturesLeftOut,
+    EmbeddingSkipped,
     TemplateSkipped,
     TemplateConflict,
 }
@@ -41,6 +42,7 @@ impl DiagnosticKind {
             Self::OrderDangling => "order_dangling",
             Self::MovedBeforeToolCall => "moved_before_tool_call",
             Self::PicturesLeftOut => "pictures_left_out",
+            Self::EmbeddingSkipped => "embedding_skipped",
             Self::TemplateSkipped => "template_skipped",
             Self::TemplateConflict => "auto_conflict",
         }
@@ -54,7 +56,7 @@ impl DiagnosticKind {
         }
     }
 
-    pub(super) fn says(self, message: impl Into<String>) -> Diagnostic {
+    pub fn says(self, message: impl Into<String>) -> Diagnostic {
         Diagnostic { kind: self, message: message.into(), resource_id: None, subject: None }
     }
 }

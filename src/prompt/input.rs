@@ -86,6 +86,9 @@ pub struct ChatState {
     pub(super) greeting: Option<OpenedGreeting>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub summary: String,
+    /// The model adds nothing to the summary.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub summary_pinned: bool,
     /// The index in the chat at which a steady history begins.
     #[serde(skip_serializing_if = "is_zero")]
     pub(super) steady_start: usize,

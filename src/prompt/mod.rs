@@ -67,3 +67,4 @@ pub use stored::{
     GroupGreetings, Stored, display_texts, greeting, greetings, group_greetings, impersonation, stored_continuation,
     stored_edit, stored_greeting, stored_input, stored_reasoning, stored_reply,
 };
+pub use tokens::count as count_tokens;

@@ -94,6 +94,7 @@ impl<'a> Run<'a> {
             timers: chat.state.timers.clone(),
             greeting: self.remembered,
             summary: chat.state.summary.clone(),
+            summary_pinned: chat.state.summary_pinned,
             steady_start: chat.state.steady_start,
         };
         // Guests can make a model write any macro, and the owner's other chats read these.

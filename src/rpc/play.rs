@@ -8,7 +8,7 @@ use tavernd::api::*;
 use tonic::{Request, Response};
 
 use super::{Answering, Events, OfChat, Reply, Rpc, methods};
-use crate::chat::{self, listing, messages, search, settings};
+use crate::chat::{self, listing, memory, messages, search, settings};
 use crate::error::Result;
 use crate::legacy::{self, coordinates, detach, files, focus, import_context, relink};
 use crate::library::pictures;
@@ -31,7 +31,7 @@ impl Play for Rpc {
             app.workspace.refresh_list();
             app.store.read(|db| search::messages(db, request))
         };
-        get_playthrough_memory(GetPlaythroughMemoryRequest) -> GetPlaythroughMemoryResponse = chat search::memory;
+        get_playthrough_memory(GetPlaythroughMemoryRequest) -> GetPlaythroughMemoryResponse = chat memory::get;
         get_playthrough(GetPlaythroughRequest) -> GetPlaythroughResponse =
             chat |turns, request| Ok(GetPlaythroughResponse { story: Some(chat::get(turns, request)?) });
         update_playthrough(UpdatePlaythroughRequest) -> UpdatePlaythroughResponse =
@@ -62,8 +62,8 @@ impl Play for Rpc {
             chat messages::update;
         delete_playthrough_message(DeletePlaythroughMessageRequest) -> DeletePlaythroughMessageResponse =
             chat messages::delete;
-        get_summary(GetSummaryRequest) -> GetSummaryResponse = chat settings::summary;
-        set_summary(SetSummaryRequest) -> SetSummaryResponse = chat settings::set_summary;
+        get_summary(GetSummaryRequest) -> GetSummaryResponse = chat memory::get_summary;
+        set_summary(SetSummaryRequest) -> SetSummaryResponse = chat memory::set_summary;
         withdraw_turn(WithdrawTurnRequest) -> WithdrawTurnResponse = chat chat::withdraw;
         display_playthrough_reply(DisplayPlaythroughReplyRequest) -> DisplayPlaythroughReplyResponse =
             chat chat::display_reply;

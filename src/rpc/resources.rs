@@ -143,7 +143,7 @@ impl Resources for Rpc {
         set_world_info_settings(SetWorldInfoSettingsRequest) -> SetWorldInfoSettingsResponse =
             write globals::set_world_info;
         get_memory_defaults(GetMemoryDefaultsRequest) -> GetMemoryDefaultsResponse = read globals::memory;
-        set_memory_defaults(SetMemoryDefaultsRequest) -> SetMemoryDefaultsResponse = write globals::set_memory;
+        set_memory_defaults(SetMemoryDefaultsRequest) -> SetMemoryDefaultsResponse = run globals::set_memory;
         get_global_world_books(GetGlobalWorldBooksRequest) -> GetGlobalWorldBooksResponse = read globals::books;
         set_global_world_books(SetGlobalWorldBooksRequest) -> SetGlobalWorldBooksResponse = write globals::set_books;
         get_global_regex_scripts(GetGlobalRegexScriptsRequest) -> GetGlobalRegexScriptsResponse =

@@ -60,7 +60,7 @@ impl Entry {
     pub fn into_chat(self) -> ChatMessage {
         let (text, original) = (self.text().into_owned(), self.message.text());
         ChatMessage {
-            id: format!("{ID_PREFIX}{}-{}", self.key.owner, self.key.seq),
+            id: message_id(self.key),
             seq: self.key.seq,
             role: self.message.role,
             origin: self.message.origin().into(),
@@ -102,7 +102,11 @@ impl Logged {
     }
 }
 
-/// The reverse of [`ChatMessage::id`].
+pub fn message_id(MessageKey { owner, seq }: MessageKey) -> String {
+    format!("{ID_PREFIX}{owner}-{seq}")
+}
+
+/// The reverse of [`message_id`].
 pub fn message_key(id: &str) -> Option<MessageKey> {
     let (owner, seq) = id.strip_prefix(ID_PREFIX)?.split_once('-')?;
     Some(MessageKey { owner: owner.parse().ok()?, seq: seq.parse().ok()? })

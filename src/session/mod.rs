@@ -6,12 +6,13 @@ pub mod edits;
 mod history;
 pub mod import_context;
 pub mod state;
+pub mod summary;
 mod sweep;
 mod window;
 
 pub use self::branch::{create, fork, new_id, release, replay, restart};
 pub use self::catalog::{info, last_turn, list, page_size, rename, title_from, waiting};
-pub use self::history::{Entry, entries, history, join, joined, message_key, messages, text_block};
+pub use self::history::{Entry, entries, history, join, joined, message_id, message_key, messages, text_block};
 pub use self::sweep::sweep;
 pub use self::window::{tail, window};
 use crate::error::{Code, Result};

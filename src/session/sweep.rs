@@ -13,6 +13,9 @@ pub fn sweep(store: &Store, chat: i64) -> Result<()> {
 }
 
 fn step(db: &Db, chat: i64) -> Result<bool> {
+    if !db.delete_vectors(chat, ROWS_AT_ONCE)? {
+        return Ok(false);
+    }
     // Branches go before their parents.
     let Some(session) = db.sessions_of_chat(chat, Some(1))?.pop() else {
         let is_empty = db.delete_variants(chat, ROWS_AT_ONCE)?;

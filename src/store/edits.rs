@@ -34,20 +34,28 @@ impl Db<'_> {
 
     pub fn set_edit(&self, holder: &Holder, message: MessageKey, text: Option<&str>) -> Result<()> {
         let sql = "INSERT INTO edits VALUES (?1, ?2, ?3, ?4, NULL, 0, TRUE) ON CONFLICT DO UPDATE SET text = ?4, is_own = TRUE";
-        self.touch_holder(holder);
+        self.rewording(holder, message)?;
         self.run(sql, (holder, message.seq, message.owner, text)).map(drop)
     }
 
     pub fn set_hidden(&self, holder: &Holder, message: MessageKey, hidden: bool) -> Result<()> {
         let sql = "INSERT INTO edits VALUES (?1, ?2, ?3, NULL, ?4, 0, TRUE) ON CONFLICT DO UPDATE SET hidden = ?4, is_own = TRUE";
-        self.touch_holder(holder);
+        self.rewording(holder, message)?;
         self.run(sql, (holder, message.seq, message.owner, hidden)).map(drop)
     }
 
     pub fn set_deleted(&self, holder: &Holder, message: MessageKey) -> Result<()> {
-        self.touch_holder(holder);
+        self.rewording(holder, message)?;
         let sql = "INSERT OR REPLACE INTO edits VALUES (?, ?, ?, NULL, NULL, 1, TRUE)";
         self.run(sql, (holder, message.seq, message.owner)).map(drop)
+    }
+
+    /// What was made of a message goes when it changes.
+    fn rewording(&self, holder: &Holder, message: MessageKey) -> Result<()> {
+        let Holder::Chat(chat) = *holder else { return Ok(()) };
+        self.touch(chat);
+        self.delete_vector(chat, message)?;
+        self.forget_stages(chat, message)
     }
 
     /// Those that some holder has deleted, and whose text the log still has.
@@ -82,6 +90,10 @@ impl Db<'_> {
 
     /// Hands all the edits of `from` to `to`. Where both have one, that of `to` stays unless `from` made its own.
     pub fn move_edits(&self, from: &Holder, to: &Holder) -> Result<()> {
+        let own = "SELECT owner, seq FROM edits WHERE holder = ? AND is_own";
+        for message in self.all(own, [from], |row| Ok(MessageKey { owner: row.get(0)?, seq: row.get(1)? }))? {
+            self.rewording(to, message)?;
+        }
         let sql = "DELETE FROM edits WHERE holder = ? AND deleted = 0
                    AND (seq, owner) IN (SELECT seq, owner FROM edits WHERE holder = ? AND is_own)";
         self.run(sql, (to, from))?;

@@ -122,9 +122,9 @@ impl Db<'_> {
         Ok(self.message(column!(get "options"), holder)?.unwrap_or_default())
     }
 
-    /// Every holder whose cast names this card, and perhaps some whose scene only resembles it.
-    pub fn scenes_mentioning(&self, card_id: &str) -> Result<Vec<Holder>> {
-        self.all("SELECT holder FROM play_settings WHERE instr(options, ?)", [card_id.as_bytes()], |row| row.get(0))
+    /// Every holder whose scene names this card or connection, and perhaps some whose scene only resembles it.
+    pub fn scenes_mentioning(&self, id: &str) -> Result<Vec<Holder>> {
+        self.all("SELECT holder FROM play_settings WHERE instr(options, ?)", [id.as_bytes()], |row| row.get(0))
     }
 
     pub fn set_scene(&self, holder: &Holder, scene: &Scene) -> Result<()> {

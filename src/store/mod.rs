@@ -25,8 +25,10 @@ mod search;
 mod sessions;
 mod settings;
 mod space;
+mod summaries;
 mod tombstones;
 mod variants;
+mod vectors;
 mod workbench;
 mod workspaces;
 
@@ -56,6 +58,7 @@ pub use self::records::{Node, NodeId, Nodes, Record};
 pub use self::resources::Kind;
 pub use self::schema8::{Intent, IntentFile};
 pub use self::sessions::{FORMAT_VERSION, Session};
+pub use self::summaries::Stage;
 pub use self::variants::{Head, Variant};
 pub use self::workspaces::{BoundWorkspace, ChatFiles, Seen};
 use crate::error::{Result, is_out_of_room};

@@ -68,6 +68,13 @@ impl Db<'_> {
         self.one(sql, (session, id), record)
     }
 
+    /// The newest that has content.
+    pub fn last_record<Head: Message + Default>(&self, session: i64) -> Result<Option<Record<Head>>> {
+        let sql =
+            "SELECT key, id, root, head FROM records WHERE session = ? AND root NOT NULL ORDER BY key DESC LIMIT 1";
+        self.one(sql, [session], record)
+    }
+
     /// The sessions whose requests can have held an event: its owner, and all that branched off after it.
     pub fn sessions_that_see(&self, owner: i64, seq: i64) -> Result<Vec<i64>> {
         let sql = "WITH RECURSIVE below (key) AS (

@@ -6,7 +6,7 @@ use super::Turns;
 use super::generate::Generated;
 use super::prepare::Question;
 use crate::blocking;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::prompt::{self, Trigger};
 
 impl Turns {
@@ -18,13 +18,7 @@ impl Turns {
             loop {
                 match generation.next().await {
                     Generated::End { ending, .. } => return Ok(ending.text),
-                    Generated::Failed { failure, retry_in: None, .. } => {
-                        return Err(Code::ModelServiceFailed.error(format!(
-                            "{}: {}",
-                            failure.kind.code(),
-                            failure.message
-                        )));
-                    }
+                    Generated::Failed { failure, retry_in: None, .. } => return Err(Error::from(failure)),
                     _ => {}
                 }
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::ZonedDateTime;
 use sha2::{Digest, Sha256};
-use tavernd::api::{BookKind, Selection, TurnStart, WorldBookFormat};
+use tavernd::api::{BookKind, MemorySettings, Selection, TurnStart, WorldBookFormat};
 use tokio_util::sync::CancellationToken;
 
 use super::compiled::CompiledPreset;
@@ -26,6 +26,7 @@ pub struct Inputs {
     pub preset: Option<Arc<CompiledPreset>>,
     /// An error while no model is configured, which stops only a send.
     pub connection: Result<Connection>,
+    pub memory: MemorySettings,
     /// The newest part of the history, without the turn's own message.
     pub lines: Vec<Line>,
     pub earlier: Earlier,
@@ -59,6 +60,8 @@ impl Inputs {
         let (greeting, greeter) = kept.map(|kept| (kept.text, kept.speaker)).unzip();
         let scene = holder.as_ref().map(|holder| db.scene(holder)).transpose()?.unwrap_or_default();
         let state = session.map(|session| state::load(db, session)).transpose()?.unwrap_or_default();
+        let summary = session.map(|session| session::summary::of(db, session, &state)).transpose()?;
+        let memory = scene.memory.unwrap_or_default();
         let setup = Setup {
             card: card.as_ref().map(|card| preparer.compiled.card(db, card)).transpose()?,
             greeting_index: character.greeting_index() as usize,
@@ -69,9 +72,12 @@ impl Inputs {
             cast: scene.cast.map(|cast| scene::cast(&preparer.compiled, db, cast)).transpose()?,
             guests: scene.guests,
             has_had_guests: scene.has_had_guests,
-            memory: scene::memory(scene.memory.unwrap_or_default()),
+            memory: scene::memory(&memory),
             overrides: scene::overrides(scene.overrides.unwrap_or_default()),
-            summary: scene::summary(state.summary.clone(), scene.summary.unwrap_or_default()),
+            summary: scene::summary(
+                summary.map(|summary| summary.text).unwrap_or_default(),
+                scene.summary.unwrap_or_default(),
+            ),
             order_group: selection::order_group(&selection),
             persona: user.as_ref().map(scene::persona),
             world_info: settings::world_info(db)?,
@@ -88,6 +94,7 @@ impl Inputs {
             setup,
             preset: None,
             connection,
+            memory,
             lines: Vec::new(),
             earlier: Earlier::default(),
             typed: None,

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::{OptionFuture, join};
 use tavernd::api::{self, GetActiveResponse, PresetOptions, ResolvePurpose};
 
 use super::Turns;
@@ -29,7 +30,7 @@ pub struct Preparer {
     pub(super) models: Arc<Models>,
     pub(super) compiled: Compiled,
     pub(super) memo: Memo,
-    recall: Recall,
+    pub recall: Recall,
     templates: Arc<Registry>,
 }
 
@@ -94,7 +95,7 @@ struct Loaded {
     inputs: Inputs,
     transcript: Option<Transcript>,
     rp_policy: Option<String>,
-    recalled: Vec<(Line, usize)>,
+    recall: Option<recall::Search>,
 }
 
 impl Turns {
@@ -102,7 +103,7 @@ impl Turns {
         let (turns, place) = (Arc::clone(self), self.admission.enter().await);
         let cancelled = CancellationToken::new();
         let if_dropped = cancelled.clone().drop_guard();
-        let (question, loaded, plan) = blocking::run(move || {
+        let (question, mut loaded, plan) = blocking::run(move || {
             let mut loaded = turns.store.read(|db| turns.preparer.load(db, &question))?;
             loaded.inputs.cancelled = cancelled;
             let plan = turns.preparer.plan(&question, &loaded);
@@ -111,8 +112,10 @@ impl Turns {
         .await?;
         let may_be_stale = plan.calls_resolvers() && matches!(question.text, Text::Logged(_));
         // Waiting for another process takes no core.
-        let _place = (!plan.calls_resolvers()).then_some(place);
-        let resolved = plan.resolve().await?;
+        let calls_embedder = loaded.recall.as_ref().is_some_and(recall::Search::calls_embedder);
+        let _place = (!plan.calls_resolvers() && !calls_embedder).then_some(place);
+        let embedded = OptionFuture::from(loaded.recall.as_mut().map(|search| search.embed(&self.preparer)));
+        let resolved = join(plan.resolve(), embedded).await.0?;
         let turns = Arc::clone(self);
         let prepared = blocking::run(move || {
             if may_be_stale {
@@ -203,8 +206,8 @@ impl Preparer {
         }
         let transcript = session.map_or(Ok(None), |session| import_context::unconsumed(db, &session))?;
         let draft = if let Text::Draft(text) = &question.text { text.as_deref() } else { None };
-        let recalled = recall::candidates(&self.recall, db, &inputs, draft)?;
-        Ok(Loaded { inputs, transcript, rp_policy, recalled })
+        let recall = recall::Search::new(self, db, &inputs, draft)?;
+        Ok(Loaded { inputs, transcript, rp_policy, recall })
     }
 
     fn speaker(&self, db: &Db, inputs: &mut Inputs, question: &Question) -> Result<Option<String>> {
@@ -235,8 +238,10 @@ impl Preparer {
         inputs.with_chat(&self.memo, |chat| Plan::new(&self.templates, bindings, chat, &occasion))
     }
 
-    fn assemble(&self, store: &Store, question: &Question, loaded: Loaded, resolved: Resolved) -> Result<Prepared> {
-        let Loaded { inputs, transcript, rp_policy, recalled } = loaded;
+    fn assemble(&self, store: &Store, question: &Question, loaded: Loaded, mut resolved: Resolved) -> Result<Prepared> {
+        let Loaded { inputs, transcript, rp_policy, recall } = loaded;
+        resolved.diagnostics.extend(recall.as_ref().and_then(recall::Search::warning));
+        let recalled = recall.map_or(Ok(Vec::new()), |search| store.read(|db| search.run(&self.recall, db)))?;
         let typed = match &question.text {
             Text::Draft(text) => text.clone().map(lines::draft),
             Text::Logged(_) => inputs.typed.clone(),

@@ -2,30 +2,82 @@
 
 use super::inputs::Inputs;
 use super::lines::{self, Line};
-use crate::error::Result;
-use crate::memory::{Recall, Wanted};
+use super::prepare::Preparer;
+use crate::error::{Code, Result};
+use crate::library::memory;
+use crate::memory::{Meaning, Recall, Wanted};
+use crate::model::Connection;
+use crate::prompt::{Diagnostic, DiagnosticKind};
+use crate::session::Session;
 use crate::store::Db;
 
 /// Hardly any text has fewer bytes to a token, so what is within so many bytes of the end is sent anyway.
 const FEWEST_BYTES_PER_TOKEN: f64 = 1.5;
 /// Enough to fill the share with any text, after those that turn out to be in the request.
 const READ_BYTES_PER_TOKEN: f64 = 12.0;
+const BY_WORDS_ALONE: &str = "the embedding service was slow or failed, so messages were recalled by their words alone";
 
-/// The best first, each with its depth. `draft` is a message that the log does not hold.
-pub fn candidates(recall: &Recall, db: &Db, inputs: &Inputs, draft: Option<&str>) -> Result<Vec<(Line, usize)>> {
-    let (share, room) = (inputs.setup.memory.recall_share, f64::from(inputs.setup.prompt_size()));
-    let Some(session) = inputs.session.as_ref().filter(|_| share > 0.0) else { return Ok(Vec::new()) };
-    let newest = || inputs.typed.iter().chain(inputs.lines.iter().rev());
-    // Half of the room may go to the card, the preset and lore.
-    let mut certain = room * (1.0 - share) * FEWEST_BYTES_PER_TOKEN / 2.0;
-    let is_certain = |line: &&Line| {
-        certain -= line.text.len() as f64;
-        certain > 0.0
-    };
-    let sent: Vec<&Line> = newest().take_while(is_certain).collect();
-    let about: Vec<&str> = draft.into_iter().chain(newest().map(|line| line.text.as_str())).take(3).collect();
-    let below = sent.last().copied().or(newest().next()).map_or(0, |line| line.seq);
-    let wanted = Wanted { about: &about, below, bytes: (room * share * READ_BYTES_PER_TOKEN) as usize };
-    let found = recall.find(db, session, &wanted)?.into_iter();
-    Ok(found.filter_map(|(entry, gap)| Some((lines::lines(vec![entry]).pop()?, gap + sent.len()))).collect())
+pub struct Search {
+    session: Session,
+    wanted: Wanted,
+    /// How many messages are sent anyway.
+    sent: usize,
+    embedder: Option<Connection>,
+    went_without: bool,
+}
+
+impl Search {
+    /// `None` if the chat does not recall, or is sure to fit. `draft` is a message that the log does not hold.
+    pub fn new(preparer: &Preparer, db: &Db, inputs: &Inputs, draft: Option<&str>) -> Result<Option<Self>> {
+        let (share, room) = (inputs.setup.memory.recall_share, f64::from(inputs.setup.prompt_size()));
+        let Some(session) = inputs.session.clone().filter(|_| share > 0.0) else { return Ok(None) };
+        let newest = || inputs.typed.iter().chain(inputs.lines.iter().rev());
+        // Half of the room may go to the card, the preset and lore.
+        let mut certain = room * (1.0 - share) * FEWEST_BYTES_PER_TOKEN / 2.0;
+        let is_certain = |line: &&Line| {
+            certain -= line.text.len() as f64;
+            certain > 0.0
+        };
+        let sent: Vec<&Line> = newest().take_while(is_certain).collect();
+        if inputs.earlier.messages == 0 && sent.len() == newest().count() {
+            return Ok(None);
+        }
+        let wanted = Wanted {
+            about: draft
+                .into_iter()
+                .chain(newest().map(|line| line.text.as_str()))
+                .take(3)
+                .map(str::to_owned)
+                .collect(),
+            meaning: None,
+            below: sent.last().copied().or(newest().next()).map_or(0, |line| line.seq),
+            bytes: (room * share * READ_BYTES_PER_TOKEN) as usize,
+        };
+        let (embedder, went_without) = match memory::embedder(db, &preparer.models, &inputs.memory) {
+            Err(error) if error.code == Code::ModelNotConfigured => (None, true),
+            embedder => (embedder?, false),
+        };
+        Ok(Some(Self { session, wanted, sent: sent.len(), embedder, went_without }))
+    }
+
+    pub fn calls_embedder(&self) -> bool {
+        self.embedder.is_some()
+    }
+
+    pub async fn embed(&mut self, preparer: &Preparer) {
+        let Some(connection) = &self.embedder else { return };
+        let vector = preparer.recall.embedder.meaning(&preparer.models, connection, &self.wanted.about).await;
+        self.wanted.meaning = vector.map(|vector| Meaning { space: connection.vector_space(), vector });
+        self.went_without = self.wanted.meaning.is_none();
+    }
+
+    pub fn warning(&self) -> Option<Diagnostic> {
+        self.went_without.then(|| DiagnosticKind::EmbeddingSkipped.says(BY_WORDS_ALONE))
+    }
+
+    /// The best first, each with its depth.
+    pub fn run(&self, recall: &Recall, db: &Db) -> Result<Vec<(Line, usize)>> {
+        let found = recall.find(db, &self.session, &self.wanted)?.into_iter();
+        Ok(found.filter_map(|(entry, gap)| Some((lines::lines(vec![entry]).pop()?, gap + self.sent))).collect())
+    }
 }

@@ -59,7 +59,7 @@ pub fn summary(text: String, settings: SummarySettings) -> Summary {
     }
 }
 
-pub fn memory(settings: MemorySettings) -> Memory {
+pub fn memory(settings: &MemorySettings) -> Memory {
     let recall_share = if settings.recall { settings.recall_share.unwrap_or(RECALL_SHARE) } else { 0.0 };
     Memory { recall_share, steady: settings.steady }
 }

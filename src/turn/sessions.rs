@@ -98,11 +98,17 @@ pub async fn preview(
 ) -> Result<PreviewTurnResponse> {
     let session = turns.read(&request.session_id, |_, session| Ok(session)).await?;
     let (trigger, text) = (prepare::trigger(request.trigger()), Text::Draft(request.text));
-    let Prepared { inputs, assembly, call, .. } =
-        turns.prepare(Question { session_id: Some(session.id), trigger, text, speaker, ..Question::default() }).await?;
-    let speaker = inputs.speaker().map(str::to_owned);
+    let Prepared { inputs, assembly, call, .. } = turns
+        .prepare(Question { session_id: Some(session.id.clone()), trigger, text, speaker, ..Question::default() })
+        .await?;
+    let (speaker, store) = (inputs.speaker().map(str::to_owned), turns.store.clone());
     blocking::run(move || {
-        Ok(PreviewTurnResponse { speaker, ..audit::views::preview(&inputs.subject, assembly, call.as_ref()) })
+        let shared_start = store.read(|db| audit::shared_start(db, &session, &assembly, &inputs.setup.model.name))?;
+        Ok(PreviewTurnResponse {
+            speaker,
+            shared_start,
+            ..audit::views::preview(&inputs.subject, assembly, call.as_ref())
+        })
     })
     .await
 }

@@ -19,6 +19,7 @@ use crate::audit::{self, Snapshots};
 use crate::blocking;
 use crate::error::{Code, Result};
 use crate::library::connections;
+use crate::memory::Chores;
 use crate::model::Models;
 use crate::prompt;
 use crate::session::{Session, find, last_turn};
@@ -30,6 +31,9 @@ pub struct Turns {
     pub records: audit::Limits,
     /// Cancelled when the server begins to shut down.
     pub stopping: CancellationToken,
+    /// What chats have done in the background.
+    pub embedding: Chores,
+    pub summarizing: Chores,
     pub(super) snapshots: Snapshots,
     pub(super) lives: Lives,
     pub(super) admission: Admission,
@@ -45,6 +49,8 @@ impl Turns {
             preparer,
             records,
             stopping: CancellationToken::new(),
+            embedding: Chores::default(),
+            summarizing: Chores::default(),
             snapshots,
             lives: Lives::default(),
             admission: Admission::default(),

@@ -96,7 +96,7 @@ fn write(
         loses_branches |= !step.map_or(Ok(true), |step| add_swipes(db, session, &mut line, member, step))?;
         add(line);
     }
-    let summary = state::load(db, session)?.summary;
+    let summary = session::summary::load(db, session)?.text;
     file::set_summary(&mut lines, &summary);
     let first = path.first().map(|step| db.session(&step.variant.session_id)).transpose()?.flatten();
     let losses = [

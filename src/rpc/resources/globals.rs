@@ -2,8 +2,9 @@
 
 use tavernd::api::*;
 
+use crate::app::App;
 use crate::error::Result;
-use crate::library::{globals, links, settings};
+use crate::library::{globals, links, memory, settings};
 use crate::prompt::world_info_in_force;
 use crate::store::Db;
 
@@ -43,10 +44,13 @@ pub fn set_variables(db: &Db, request: SetGlobalVariablesRequest) -> Result<SetG
 }
 
 pub fn memory(db: &Db, _: GetMemoryDefaultsRequest) -> Result<GetMemoryDefaultsResponse> {
-    Ok(GetMemoryDefaultsResponse { memory: Some(globals::memory(db)?.unwrap_or_default()) })
+    Ok(GetMemoryDefaultsResponse { memory: Some(memory::defaults(db)?.unwrap_or_default()) })
 }
 
-pub fn set_memory(db: &Db, request: SetMemoryDefaultsRequest) -> Result<SetMemoryDefaultsResponse> {
-    globals::set_memory(db, request.memory.unwrap_or_default())?;
-    Ok(SetMemoryDefaultsResponse { memory: request.memory })
+pub fn set_memory(app: &App, request: SetMemoryDefaultsRequest) -> Result<SetMemoryDefaultsResponse> {
+    app.store.write(|db| {
+        let settings = memory::checked(db, &app.models, request.memory.unwrap_or_default())?;
+        memory::set_defaults(db, &settings)?;
+        Ok(SetMemoryDefaultsResponse { memory: Some(settings) })
+    })
 }

@@ -8,6 +8,7 @@ import { button, field, fold, notice, select } from '../ui/controls.js'
 import { fill, h, refresher } from '../ui/dom.js'
 import { inBatches } from '../ui/layout.js'
 import { accountOfAttempt, accountOfDraft, attemptsOf } from './account.js'
+import { sharedStartView } from './cache.js'
 import { loreView } from './lore.js'
 import { messagesView } from './messages.js'
 import { rawView } from './raw.js'
@@ -58,6 +59,7 @@ async function accountView(account) {
     ...notices,
     speaker && h('small', {}, t('The request for {name}', { name: speaker })),
     tokenBar(assembly),
+    sharedStartView(assembly, nameOf),
     diagnosticsView(assembly.diagnostics),
     tabs([
       [t('Messages'), () => messagesView(assembly, account, nameOf)],

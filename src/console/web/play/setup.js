@@ -12,7 +12,8 @@ import { confirmDelete, toast } from '../ui/dialogs.js'
 import { fill, h } from '../ui/dom.js'
 import { section } from '../ui/layout.js'
 import { castEditor, memberPicker } from './cast.js'
-import { editOverrides, editSummary } from './texts.js'
+import { editSummary, memoryView } from './memory.js'
+import { editOverrides } from './texts.js'
 
 /** @param {Feed} feed */
 export async function setupView(feed) {
@@ -32,7 +33,7 @@ export async function setupView(feed) {
   return [
     section(t('Cast'), cast),
     section(t('Played with'), bound, note, texts),
-    section(t('Memory'), memorySwitches(feed, settings)),
+    section(t('Memory'), await memoryView(feed)),
     books,
     section(t('This chat'), housekeeping(feed)),
   ]
@@ -121,19 +122,6 @@ async function bookSwitches(feed, settings) {
     return h('label.row.spread', {}, h('span.grow', {}, name), control)
   })
   return rows.length > 0 && section(t('Lorebooks'), rows)
-}
-
-/** @param {Feed} feed @param {Settings} settings */
-function memorySwitches(feed, { memory }) {
-  /** @param {'recall' | 'steady'} key @param {string} label */
-  function row(key, label) {
-    const control = toggle(label, memory[key], async (on) => {
-      const { memory: stored } = await feed.settings()
-      await feed.configure({ memory: { ...stored, [key]: on } })
-    })
-    return h('label.row.spread', {}, h('span.grow', {}, label), control)
-  }
-  return [row('recall', t('Recall older messages')), row('steady', t('Keep the provider’s cache warm'))]
 }
 
 /** @param {Feed} feed @param {Settings} settings */

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use gateway::ToJson;
 use tavernd::api::{Attachment, ChatFile, ChatFileMessage, ChatFileVariant, Scene, TurnEnd, TurnStart};
 
-use super::{FORMAT, VERSION, pictures};
+use super::{FORMAT, VERSION, pictures, summary};
 use crate::chat;
 use crate::error::Result;
 use crate::import::chat::{GREETING_SEQ, HEADER_SEQ};
@@ -70,6 +70,7 @@ fn file(db: &Db, chat: &Chat) -> Result<ChatFile> {
         variants,
         unanswered,
         pictures,
+        summary: summary::export(db, &head)?,
         created_at: db.session(chat.listing.root.as_deref().unwrap_or_default())?.unwrap_or(head.clone()).created_at,
         jsonl_header: line(HEADER_SEQ)?,
         jsonl_greeting: line(GREETING_SEQ)?,

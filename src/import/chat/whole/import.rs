@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use tavernd::api::{ChatFile, ChatFileMessage, ChatFileVariant, ImportChatResponse, MessageRole, Trigger};
 
 use super::pictures::Uploads;
-use super::settings;
+use super::{settings, summary};
 use crate::chat::{self, listing};
 use crate::error::{Error, Result};
 use crate::import::chat::log::{self, Log};
@@ -35,6 +35,9 @@ pub fn import(turns: &Turns, mut file: ChatFile, character_id: Option<&str>) -> 
         store.write_in_slices(|db| tree.add_return(db, chat))?;
         store.write(|db| {
             let (session_id, played_at) = tree.finish(db, chat)?;
+            if let Some(given) = &file.summary {
+                summary::import(db, chat.key, &session::find(db, &session_id)?, given)?;
+            }
             title.as_deref().map_or(Ok(()), |title| db.set_title(tree.opening.log.key, title))?;
             let listing = Listing { title, root: Some(session_id.clone()), ..Listing::default() };
             chat::publish(db, chat, listing::with_card(listing, &card), played_at)?;

@@ -6,6 +6,7 @@ mod export;
 mod import;
 mod pictures;
 mod settings;
+mod summary;
 
 use gateway::FromJson;
 use serde::Deserialize;

@@ -7,7 +7,7 @@ use crate::chat;
 use crate::error::Result;
 use crate::formats::Report;
 use crate::import::refusal;
-use crate::library::{Kind, characters, globals, selection};
+use crate::library::{Kind, characters, memory, selection};
 use crate::session::edits;
 use crate::store::{Db, Holder};
 
@@ -72,7 +72,11 @@ pub fn apply(db: &Db, holder: &Holder, file: &ChatFile, card_id: &str) -> Result
         report.warn("unused-connection", "connectionId", "the chat had a connection of its own; choose one again");
     }
     let mut scene = file.scene.clone().unwrap_or_default();
-    scene.memory = scene.memory.map(globals::checked_memory).transpose()?;
+    let (memory, named_one) = scene.memory.map(memory::from_file).transpose()?.unzip();
+    scene.memory = memory;
+    if named_one == Some(true) {
+        report.warn("unused-connection", "scene.memory", "the chat's memory had a connection; choose one again");
+    }
     scene.guests = chat::scene::guests(&scene.guests)?;
     for member in scene.cast.iter_mut().flat_map(|cast| &mut cast.members) {
         match find_card(db, &member.character_id, member.name.take().as_deref())?[..] {

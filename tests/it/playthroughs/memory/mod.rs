@@ -1,6 +1,12 @@
 //! Chats that have outgrown their context: what comes back, and what stays the same from request to request.
 
+mod embeddings;
+mod service;
+mod shared_start;
+mod summaries;
+
 use super::*;
+use crate::support::wait_until;
 
 const PLACES: [&str; 5] = ["bridge", "market", "orchard", "quay", "mill"];
 
@@ -30,6 +36,19 @@ fn chinese(index: usize) -> String {
 
 async fn request(server: &Server, game: &Game, draft: &str) -> String {
     game.post(server, "preview", json!({ "text": draft })).await.ok()["body"].as_str().unwrap().to_owned()
+}
+
+/// By way of the file of a whole chat.
+async fn copy_of(server: &Server, game: &Game) -> Game {
+    let file = server.get(&format!("{}/export?format=tavernd", game.url)).await.success().text();
+    let id = server.upload("/tavernd/v1/chats/import", "application/octet-stream", file).await.string("/playthroughId");
+    Game::of(&server.get(&format!("{PLAYTHROUGHS}/{id}")).await.ok())
+}
+
+/// The URL of the reply in the turn at this index.
+async fn reply_url(server: &Server, game: &Game, turn: usize) -> String {
+    let page = server.get(&format!("{}?before={}&limit=1", game.url, turn + 1)).await.ok();
+    format!("{}/messages/{}", game.url, text(&page["turns"][0]["messages"][1]["id"]))
 }
 
 #[tokio::test]
@@ -62,7 +81,7 @@ async fn only_the_active_branch_is_recalled_as_it_now_reads_and_a_deletion_reach
     let game = long(&server, english, &[(21, "The password is marzipan.")], json!({ "recall": true })).await;
     let recalls = async |text: &str| request(&server, &game, "What was the password?").await.contains(text);
     let old = server.get(&format!("{}?before=11&limit=1", game.url)).await.ok()["turns"][0].take();
-    let url = format!("{}/messages/{}", game.url, text(&old["messages"][1]["id"]));
+    let url = reply_url(&server, &game, 10).await;
     assert!(recalls("marzipan").await);
     server.patch(&url, json!({ "text": "The password is liquorice." })).await.ok();
     assert!(recalls("liquorice").await && !recalls("marzipan").await);

@@ -1,0 +1,74 @@
+//! What a chat has done for its memory in the background: its messages embedded, and its summary written.
+//!
+//! Either begins when the chat changes, so a chat that nobody plays costs nothing.
+
+mod summary;
+mod vectors;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tavernd::api::{GetPlaythroughMemoryRequest, GetPlaythroughMemoryResponse};
+use tokio::sync::broadcast::error::{RecvError, TryRecvError};
+
+pub use self::summary::{get_summary, set_summary};
+use super::{open, search};
+use crate::blocking;
+use crate::error::Result;
+use crate::store::{Db, Holder};
+use crate::turn::Turns;
+
+/// Changes are gathered this long, so that a busy server reads the settings of many chats at once.
+const GATHER: Duration = Duration::from_millis(250);
+/// How long after a failure a question about the embeddings starts them again.
+const REST: Duration = Duration::from_secs(3);
+
+/// Never ends.
+pub async fn keep_up(turns: &Arc<Turns>) {
+    let mut changes = turns.store.changed_chats();
+    loop {
+        let mut chats = match changes.recv().await {
+            Ok(chat) => HashSet::from([chat]),
+            Err(RecvError::Lagged(_)) => continue,
+            Err(RecvError::Closed) => return,
+        };
+        tokio::time::sleep(GATHER).await;
+        while let next @ (Ok(_) | Err(TryRecvError::Lagged(_))) = changes.try_recv() {
+            chats.extend(next);
+        }
+        let turns = Arc::clone(turns);
+        let started =
+            blocking::run(move || turns.store.read(|db| chats.iter().try_for_each(|chat| start(&turns, db, *chat))));
+        if let Err(error) = started.await {
+            tracing::warn!("could not read which chats keep a memory: {error}");
+        }
+    }
+}
+
+/// Work that has been switched off takes one more step, which forgets its last problem.
+fn start(turns: &Arc<Turns>, db: &Db, chat: i64) -> Result<()> {
+    let settings = db.scene(&Holder::Chat(chat))?.memory.unwrap_or_default();
+    if settings.embedding_connection_id.is_some() || turns.embedding.progress(chat).problem.is_some() {
+        vectors::start(turns, chat);
+    }
+    if settings.summary_connection_id.is_some() || turns.summarizing.progress(chat).problem.is_some() {
+        summary::start(turns, chat);
+    }
+    Ok(())
+}
+
+pub fn get(turns: &Arc<Turns>, request: GetPlaythroughMemoryRequest) -> Result<GetPlaythroughMemoryResponse> {
+    let (chat, unindexed, unembedded) = open::read(&turns.store, &request.playthrough_id, |db, chat| {
+        Ok((chat.key, search::pending(db, chat)?, vectors::pending(turns, db, chat)?))
+    })?;
+    let problem = turns.embedding.progress(chat).problem;
+    // Whoever waits for the count to fall would wait for ever after a restart or a failure.
+    if unembedded > 0 && problem.as_ref().is_none_or(|(_, time)| time.elapsed() > REST) {
+        vectors::start(turns, chat);
+    }
+    Ok(GetPlaythroughMemoryResponse {
+        pending: unindexed.max(unembedded as u32),
+        problem: problem.map(|(message, _)| message),
+    })
+}

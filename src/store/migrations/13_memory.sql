@@ -1,0 +1,21 @@
+-- What an embedding service made of a message, as its chat words it.
+CREATE TABLE vectors (
+    owner  INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    seq    INTEGER NOT NULL,
+    chat   INTEGER NOT NULL REFERENCES chats ON DELETE CASCADE,
+    source INTEGER NOT NULL, -- a checksum of the model and the text
+    vector BLOB NOT NULL,    -- a signed byte for each dimension
+    PRIMARY KEY (owner, seq, chat)
+) STRICT;
+CREATE INDEX vectors_by_chat ON vectors (chat);
+
+-- Each row tells the story up to and including a message, and so holds for every branch that has that message.
+CREATE TABLE summaries (
+    chat  INTEGER NOT NULL REFERENCES chats ON DELETE CASCADE,
+    base  TEXT NOT NULL, -- a hash of the player's own summary, from which the model went on
+    seq   INTEGER NOT NULL,
+    owner INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    text  TEXT,          -- NULL where the player's own tells it this far
+    PRIMARY KEY (chat, base, seq, owner)
+) STRICT;
+CREATE INDEX summaries_by_owner ON summaries (owner);
