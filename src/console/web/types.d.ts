@@ -1,358 +1,62 @@
-// The members of the API's JSON that the console reads. The protos say what each one means.
+// The API's JSON. `npm run types` generates `openapi` from docs/openapi.json; here its types get the console's names.
 
-export interface Named {
-  id: string
-  name: string
+import type * as api from 'openapi'
+
+export type * from 'openapi'
+
+type Json<T> = T extends { content: { 'application/json': infer Value } } ? Value : never
+
+type Success<Responses> = Responses[Exclude<keyof Responses, 'default'>]
+
+/** What an RPC answers: `Answer<'Play_GetPlaythrough'>`. */
+export type Answer<Rpc extends keyof api.operations> = Json<Success<api.operations[Rpc]['responses']>>
+
+/** What an RPC takes. */
+export type Body<Rpc extends keyof api.operations> = Loose<Json<api.operations[Rpc]['requestBody']>>
+
+/** A message as a request holds it: any member may be left out, at any depth. */
+export type Loose<T> = T extends unknown[]
+  ? Loose<T[number]>[]
+  : T extends object
+    ? { [K in keyof T]?: Loose<T[K]> }
+    : T
+
+/** A message that the console also makes itself, with at least these members. */
+type With<T, Keys extends keyof T> = Pick<T, Keys> & Partial<T>
+
+export type Named = Pick<api.CharacterSummary, 'id' | 'name'>
+export type BookSummary = api.WorldBookSummary
+export type ImportedFile = Answer<'Resources_ImportFile'>
+export type Placement = Partial<Omit<api.PersonaPlacement, 'position' | 'role'> & { position: string; role: string }>
+export type ConnectionSettings = Loose<api.ConnectionSettings>
+
+export type Playthrough = api.PlaythroughInfo
+export type Settings = api.PlaythroughSettings
+export type CastMember = With<api.CastMember, 'characterId' | 'muted'>
+export type Cast = Partial<Omit<api.Cast, 'members'>> & { members: CastMember[] }
+export type Send = Body<'Play_SendTurn'>
+export type Story = Answer<'Play_GetPlaythrough'>
+export type Turn = api.StoryTurn
+export type Message = api.ChatMessage
+export type StoryUpdate = {
+  changed?: api.PlaythroughChange
+  event?: Partial<api.WatchSessionResponse>
 }
 
-export interface CharacterSummary extends Named {
-  tags: string[]
-  hasPicture: boolean
-}
+export type Preview = Answer<'Assemblies_PreviewPlaythrough'>
+export type Layout = Pick<Preview, 'sections' | 'slots' | 'tokens' | 'tokenRoom' | 'trimmed'>
+export type Findings = Pick<Preview, 'worldBooks' | 'diagnostics'>
+export type Section = api.AssemblySection
+export type Source = api.SectionSource
+export type Decision = api.EntryDecision
+export type RecordRow = api.AssemblyRow
+export type SentRequest = Answer<'Assemblies_GetSentRequest'>
 
-export interface Character extends Named {
-  data: { description: string; creatorNotes: string; creator: string; tags: string[] }
-  compatibility: { warnings: FileDiagnostic[]; unsupportedFeatures: FileDiagnostic[] }
-}
+export type Fingerprint = api.TemplateFingerprint
+export type Catalog = api.GetCatalogResponse
+export type Workbench = Omit<api.GetWorkbenchResponse, 'presets'> & { presets: (Named & { preset: PresetDocument })[] }
 
-export interface FileDiagnostic {
-  code: string
-  path: string
-  message: string
-}
-
-export interface RegexScript {
-  scriptName?: string
-  findRegex?: string
-  disabled?: boolean
-}
-
-export interface ImportedFile {
-  character?: CharacterSummary
-  preset?: Named
-  worldBook?: Named
-  users?: Named[]
-  regexScripts?: RegexScript[]
-  chats?: { playthroughId: string; messageCount: number; warnings: FileDiagnostic[] }[]
-  question?: 'replace' | 'character'
-  matches?: { character: Named & { fileName: string }; sameFile: boolean }[]
-  warnings: FileDiagnostic[]
-  unsupportedFeatures: FileDiagnostic[]
-}
-
-export interface PresetSummary extends Named {
-  promptCount: number
-  enabledPromptCount: number
-}
-
-export interface Preset extends Named {
-  prompts: PresetPrompt[]
-  diagnostics?: FileDiagnostic[]
-}
-
-export interface PresetPrompt {
-  identifier: string
-  name: string
-  role: string
-  content: string
-  enabled: boolean
-  marker: boolean
-}
-
-export interface BookSummary extends Named {
-  entryCount: number
-}
-
-export interface Persona extends Named {
-  hasPicture?: boolean
-  description: string
-  placement?: Placement
-}
-
-export interface Placement {
-  position?: string
-  depth?: number
-  role?: string
-}
-
-export interface ConnectionSettings {
-  name?: string
-  service?: string
-  url?: string
-  model?: string
-  contextSize?: number
-  postProcessing?: string
-  replyTokens?: number
-  thinkingTokens?: number
-  pictures?: boolean
-  reasoning?: { parse?: boolean; sendBack?: number; prefix?: string; suffix?: string; separator?: string }
-}
-
-export interface Connection {
-  id: string
-  settings: ConnectionSettings
-  effective: ConnectionSettings
-  hasKey: boolean
-  isDefault: boolean
-  readOnly: boolean
-}
-
-export interface ModelService extends Named {
-  needsKey: boolean
-  defaults: ConnectionSettings
-}
-
-export interface Failure {
-  code: string
-  message: string
-}
-
-export interface Playthrough {
-  id: string
-  title: string
-  characterId: string
-  characterName: string
-  characterHasPicture: boolean
-  characterMissing?: boolean
-  lastOpenedAt?: string
-  archivedAt?: string
-}
-
-export interface SearchHit {
-  playthrough: Playthrough
-  messageId: string
-  turnIndex?: number
-  variantId?: string
-  speaker?: string
-  createdAt: number
-  hidden: boolean
-  excerpt: Excerpt
-}
-
-export interface Excerpt {
-  text: string
-  matches: { start: number; end: number }[]
-  cutBefore: boolean
-  cutAfter: boolean
-}
-
-export interface Settings {
-  memory: { recall: boolean; recallShare?: number; steady: boolean }
-  characterId: string
-  userId: string | null
-  presetId: string | null
-  worldBookIds: string[]
-  connectionId: string | null
-  authorsNote: { text: string }
-  cast: Cast | null
-  overrides: { scenario: string; examples: string; systemPrompt: string }
-  summary: Placement & { template?: string }
-}
-
-export interface Cast {
-  members: CastMember[]
-  order?: string
-  cards?: string
-  allowSelfResponses?: boolean
-  joinPrefix?: string
-  joinSuffix?: string
-}
-
-export interface CastMember {
-  characterId: string
-  muted: boolean
-  name?: string
-}
-
-export interface Send {
-  text: string
-  idempotencyKey?: string
-  reply?: boolean
-  narrator?: boolean
-  moreRounds?: number
-  pictures?: string[]
-}
-
-export interface Story {
-  playthrough: Playthrough
-  greeting?: string
-  greetingText?: string
-  greetingSpeaker?: string
-  greetings: string[]
-  greetingIndex: number
-  turns: Turn[]
-  unfinished?: UnfinishedTurn
-  cast?: Cast
-  rolledBack: { variantId: string }[]
-}
-
-export interface Turn {
-  index: number
-  nodeId: string
-  variantId: string
-  sessionId: string
-  lastSeq: number
-  messages: Message[]
-  alternatives: { variantId: string }[]
-  displayOverride?: string
-  end?: TurnEnd
-}
-
-export interface TurnEnd {
-  reason: 'completed' | 'max-tokens' | 'error' | 'aborted' | 'interrupted' | 'blocked'
-  failure?: Failure
-  usage?: Usage
-  warnings?: { message: string }[]
-}
-
-export interface Usage {
-  inputTokens: number
-  outputTokens: number
-  cachedTokens: number
-  reasoningTokens: number
-}
-
-export interface UnfinishedTurn {
-  sessionId: string
-  running: boolean
-  swipedNodeId?: string
-  messages: Message[]
-  end?: TurnEnd
-  queue: WaitingTurn[]
-  speakerIds?: string[]
-}
-
-export interface WaitingTurn {
-  turn: number
-  text: string
-  pictures?: Picture[]
-}
-
-export interface Picture {
-  hash: string
-  width: number
-  height: number
-}
-
-export interface Message {
-  id: string
-  seq: number
-  role: string
-  origin: 'user' | 'assistant' | 'system' | 'context'
-  text: string
-  displayText?: string
-  reasoning?: string
-  speaker?: string
-  authorId?: string
-  hidden?: boolean
-  edited?: boolean
-  interrupted?: boolean
-  pictures?: Picture[]
-}
-
-export interface StoryUpdate {
-  changed?: { sessionId: string }
-  event?: {
-    turnStarted?: { trigger?: string; characterId?: string; speaker?: string }
-    text?: string
-    reasoning?: string
-    attemptFailed?: { failure: Failure; retryInMs?: number }
-    turnEnded?: object
-  }
-}
-
-export interface Layout {
-  sections: Section[]
-  slots: { role: string; seqs?: number[] }[]
-  tokens: number
-  tokenRoom: number
-  trimmed?: { messages: number; injections: number; examples: number }
-}
-
-export interface Section {
-  messageIndex: number
-  offsetUtf16: number
-  utf16Units: number
-  tokens: number
-  sources: Source[]
-  text?: string
-  referenceError?: string
-}
-
-export interface Source {
-  kind: string
-  resourceId: string | null
-  field: string
-  relationship: string
-  utf16Units: number
-  identifier?: string
-  entryId?: string
-  template?: Fingerprint
-}
-
-export interface Findings {
-  worldBooks: BookDecisions[]
-  diagnostics: { severity: string; message: string }[]
-}
-
-export interface BookDecisions {
-  resource: Named & { entryCount: number | null }
-  decisions: Decision[]
-}
-
-export interface Decision {
-  entryId: string | number
-  entryName: string
-  decision: string
-  reason: string
-  primaryKeys: string[]
-  primaryMatches: string[]
-  secondaryMatches: string[]
-}
-
-export interface Preview extends Layout, Findings {
-  body?: string
-  speaker?: string
-  texts: string[]
-}
-
-export interface RecordRow {
-  id: string
-  turn: number
-  attempt: number
-  recordedAt: number
-  sessionRef?: { logCutSeq: number }
-  delivery?: { model: string }
-}
-
-export type AssemblyRecord = RecordRow & { failure?: Failure } & ((Layout & { audit: Findings }) | { slots: undefined })
-
-export interface SentRequest {
-  body?: string
-  messages: { text: string; deleted: boolean }[]
-}
-
-export interface Fingerprint {
-  providerId: string
-  templateId: string
-  templateVersion: string
-  fingerprint: string
-}
-
-export interface Template {
-  id: string
-  version: string
-  title: string
-  content: string
-  description?: string
-  targetMarker?: string
-  dynamic?: object
-}
-
-export interface Catalog {
-  providers: { providerId: string; title: string; templates: Template[] }[]
-  fingerprints: Fingerprint[]
-}
+// A preset's own JSON, which the API passes on without describing it.
 
 export interface TemplateBinding extends Fingerprint {
   mode: string
@@ -366,11 +70,4 @@ export interface PresetDocument {
   extensions?: {
     'dsh-preset-enhance'?: { templateBindings?: Record<string, TemplateBinding>; autoTemplateDisabled?: string[] }
   }
-}
-
-export interface Workbench {
-  revision: number
-  presets: (Named & { preset: PresetDocument })[]
-  selectedPresetId: string | null
-  sPresetEditor: { locks: Record<string, string[]> }
 }

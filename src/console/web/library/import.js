@@ -113,7 +113,7 @@ function reports(file, { character, preset, worldBook, users, regexScripts, chat
     names && report(names.join(', '), users ? t('Personas') : t('Regex scripts'), '#/library', details),
     ...chats.map(({ messageCount, playthroughId, warnings }) => {
       const kind = t('Chat · messages: {count}', { count: messageCount })
-      return report(file.name, kind, path`#/play/${playthroughId}`, diagnostics(warnings, [], true))
+      return report(file.name, kind, path`#/play/${playthroughId ?? ''}`, diagnostics(warnings, [], true))
     }),
   ].flat()
 }

@@ -95,8 +95,8 @@ function rulesView(cast, change) {
     { id: 'join', name: t('All but the muted') },
     { id: 'join-all', name: t('Everyone’s') },
   ]
-  const order = select(orders, cast.order, (order) => change(() => ({ order })))
-  const cards = select(modes, cast.cards, (cards) => change(() => ({ cards })))
+  const order = select(orders, cast.order, (id) => change(() => ({ order: /** @type {Cast['order']} */ (id) })))
+  const cards = select(modes, cast.cards, (id) => change(() => ({ cards: /** @type {Cast['cards']} */ (id) })))
   /** @param {string} label @param {'joinPrefix' | 'joinSuffix'} key */
   function joiner(label, key) {
     const box = h('textarea', { rows: 1, value: cast[key] ?? '' })

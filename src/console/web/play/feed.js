@@ -3,7 +3,7 @@
 // The page holds no state that the server lacks: an action only asks, and what is shown is what is read back. That is
 // why two tabs agree, and why a reload loses nothing.
 
-/** @import { Failure, Persona, Send, Settings, Story, StoryUpdate } from '../types.js' */
+/** @import { Failure, Loose, Persona, Send, Settings, Story, StoryUpdate } from '../types.js' */
 import { ApiError, native, path, unlessMissing, v1, watch } from '../api.js'
 import { coalesced } from '../tasks.js'
 
@@ -114,7 +114,7 @@ export class Feed extends EventTarget {
     return (await native.get(`${this.route}/settings`)).settings
   }
 
-  /** Those that are left out stay. @param {Partial<Settings>} settings */
+  /** Those that are left out stay. @param {Loose<Settings>} settings */
   async configure(settings) {
     await native.patch(`${this.route}/settings`, settings)
     await this.refresh()

@@ -10,7 +10,7 @@ import { h } from '../ui/dom.js'
 import { picturesView } from '../ui/pictures.js'
 import { prose } from '../ui/prose.js'
 
-/** @typedef {Omit<Message, 'id' | 'seq' | 'role'> & {id?: string}} Shown */
+/** @typedef {Pick<Message, 'origin' | 'text'> & Partial<Message>} Shown */
 
 /** @param {Feed} feed @param {Shown} message @param {Child} [actions] @param {HTMLElement} [outcome] */
 export async function messageView(feed, message, actions, outcome) {

@@ -7,7 +7,10 @@ import { h } from './dom.js'
 
 const DEFAULT_DEPTH = 2
 
-/** @param {Named[]} positions The default first. Within the chat is always offered. @param {Placement} placement */
+/**
+ * @template {Placement} Place
+ * @param {Named[]} positions The default first. Within the chat is always offered. @param {Place} placement
+ */
 export function placementFields(positions, placement) {
   const roles = [
     { id: 'system', name: t('System') },
@@ -24,10 +27,10 @@ export function placementFields(positions, placement) {
   show()
   return {
     element: h('div.stack', {}, field(t('Place in the prompt'), position), within),
-    /** @returns {Placement} */
+    /** @returns {Place} */
     chosen: () =>
       within.disabled
         ? { ...placement, position: position.value }
-        : { position: position.value, depth: depth.valueAsNumber, role: role.value },
+        : { ...placement, position: position.value, depth: depth.valueAsNumber, role: role.value },
   }
 }
