@@ -3,13 +3,13 @@
 use std::convert::Infallible;
 use std::time::Instant;
 
-use axum::Router;
+use axum::{Json, Router};
 use axum::body::Body;
 use axum::extract::DefaultBodyLimit;
 use axum::serve::ListenerExt;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::net::TcpSocket;
 use tokio::sync::mpsc;
 
@@ -45,7 +45,22 @@ where
         let frames = data.map(|data| Ok::<_, Infallible>(format!("data: {data}\n\n")));
         std::future::ready(([("content-type", "text/event-stream")], Body::from_stream(frames)))
     };
-    let routes = Router::new().fallback(answer).layer(DefaultBodyLimit::disable());
+    listen(Router::new().fallback(answer).layer(DefaultBodyLimit::disable()))
+}
+
+/// An embedding service that answers at once, with vectors that mean nothing. Returns the URL.
+pub fn embedder(dimensions: usize) -> String {
+    let answer = move |Json(request): Json<Value>| {
+        let row = |text: &Value| {
+            let mut random = fastrand::Rng::with_seed(crc32fast::hash(text.to_string().as_bytes()).into());
+            json!({ "embedding": Vec::from_iter((0..dimensions).map(|_| random.i8(..))) })
+        };
+        std::future::ready(Json(json!({ "data": Vec::from_iter(request["input"].as_array().unwrap().iter().map(row)) })))
+    };
+    listen(Router::new().fallback(answer))
+}
+
+fn listen(routes: Router) -> String {
     let socket = TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     // Room for every session to connect in the same moment.

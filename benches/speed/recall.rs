@@ -7,6 +7,7 @@ use crate::server::{Server, V1};
 use crate::workload::{self, SMALL, Writer};
 
 const MESSAGES: usize = 20_000;
+const DIMENSIONS: usize = 384;
 const RUNS: usize = 31;
 
 pub async fn run() {
@@ -19,9 +20,12 @@ pub async fn run() {
     let import = format!("/tavernd/v1/chats/import?characterId={}", card["character"]["id"].as_str().unwrap());
     let chat =
         format!("/tavernd/v1/playthroughs/{}", server.post(&import, file).await["playthroughId"].as_str().unwrap());
-    while server.get_json(&format!("{chat}/memory")).await["pending"] != 0 {
-        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-    }
+    let prepared = async || {
+        while server.get_json(&format!("{chat}/memory")).await["pending"] != 0 {
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        }
+    };
+    prepared().await;
     let text = format!("{} Ward12", writer.prose(250));
     let send = async || server.post(&format!("{chat}/send"), json!({ "text": text, "wait": true })).await;
     let without = median_ms(RUNS, send).await;
@@ -34,4 +38,11 @@ pub async fn run() {
     report::print("first_ms", first, None);
     report::print("without_ms", without, None);
     report::print("added_ms", with - without, 5.0);
+
+    let connection = json!({ "id": "embedder", "url": crate::model::embedder(DIMENSIONS), "model": "any" });
+    server.post("/tavernd/v1/connections", connection).await;
+    let memory = json!({ "recall": true, "embeddingConnectionId": "embedder" });
+    server.patch(&format!("{chat}/settings"), json!({ "memory": memory })).await;
+    prepared().await;
+    report::print("added_with_vectors_ms", median_ms(RUNS, send).await - without, 5.0);
 }

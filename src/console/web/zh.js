@@ -239,18 +239,23 @@ export const zh = {
   Reasoning: '思考过程',
   'Reasoning sent back': '回传推理内容',
   'Recall by meaning too': '同时按语义回忆',
-  'A connection to an embedding model. The chat’s messages are sent to it.': '一个嵌入模型的连接。聊天中的消息会发送给它。',
+  'A connection to an embedding model. The chat’s messages are sent to it.':
+    '一个嵌入模型的连接。聊天中的消息会发送给它。',
   'Summary written by': '摘要由谁撰写',
-  'Nobody': '不撰写',
-  'It reads every message that leaves the context, which a paid service charges for.': '它会阅读每条离开上下文的消息，付费服务会为此计费。',
+  Nobody: '不撰写',
+  'It reads every message that leaves the context, which a paid service charges for.':
+    '它会阅读每条离开上下文的消息，付费服务会为此计费。',
   'Words in the summary': '摘要字数',
   'Messages still to be prepared: {count}': '尚待处理的消息：{count}',
-  'Pinned': '固定',
+  Pinned: '固定',
   'The model leaves a pinned summary alone.': '模型不会改动已固定的摘要。',
   'The model is bringing it up to date.': '模型正在更新摘要。',
-  'Written by the model. If you change it, it goes on from your text.': '由模型撰写。若你修改，模型会在你的文本上继续。',
-  'The model has added to the summary meanwhile. Save again to replace that with your text.': '模型在此期间更新了摘要。再次保存将用你的文本替换它。',
-  'About {tokens} tokens at the start repeat the last request, and can come from the provider’s cache.': '开头约 {tokens} 个词元与上一次请求相同，可由服务商的缓存提供。',
+  'Written by the model. If you change it, it goes on from your text.':
+    '由模型撰写。若你修改，模型会在你的文本上继续。',
+  'The model has added to the summary meanwhile. Save again to replace that with your text.':
+    '模型在此期间更新了摘要。再次保存将用你的文本替换它。',
+  'About {tokens} tokens at the start repeat the last request, and can come from the provider’s cache.':
+    '开头约 {tokens} 个词元与上一次请求相同，可由服务商的缓存提供。',
   'That is all of it.': '即上一次请求的全部内容。',
   'The rest differs because the oldest messages were left out.': '其余部分不同，因为最早的消息被略去了。',
   'The rest differs because this changed: {what}.': '其余部分不同，因为此项有变：{what}。',

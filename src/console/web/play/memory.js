@@ -27,7 +27,7 @@ export async function memoryView(feed) {
     memoryFields(read, (memory) => feed.configure({ memory }).then(showProgress)),
     showProgress(),
   ])
-  return [fields, progress]
+  return [...fields, progress]
 }
 
 /** @param {Feed} feed */

@@ -35,12 +35,12 @@ pub fn import(turns: &Turns, mut file: ChatFile, character_id: Option<&str>) -> 
         store.write_in_slices(|db| tree.add_return(db, chat))?;
         store.write(|db| {
             let (session_id, played_at) = tree.finish(db, chat)?;
-            if let Some(given) = &file.summary {
-                summary::import(db, chat.key, &session::find(db, &session_id)?, given)?;
-            }
             title.as_deref().map_or(Ok(()), |title| db.set_title(tree.opening.log.key, title))?;
             let listing = Listing { title, root: Some(session_id.clone()), ..Listing::default() };
             chat::publish(db, chat, listing::with_card(listing, &card), played_at)?;
+            if let Some(given) = &file.summary {
+                summary::import(db, chat.key, &session::find(db, &session_id)?, given)?;
+            }
             let playthrough_id = Some(chat.id.clone());
             Ok(ImportChatResponse { session_id, playthrough_id, message_count, skipped_line_count: 0, warnings })
         })

@@ -25,7 +25,7 @@ async fn progress(server: &Server, game: &Game) -> Value {
 }
 
 async fn embedded(server: &Server, game: &Game) {
-    wait_until("the vectors", async || progress(server, game).await == json!({ "pending": 0 })).await;
+    wait_until("the vectors", async || progress(server, game).await == json!({ "ok": true, "pending": 0 })).await;
 }
 
 fn stored_vectors(server: &Server) -> i64 {
