@@ -3,10 +3,10 @@
 use std::convert::Infallible;
 use std::time::Instant;
 
-use axum::{Json, Router};
 use axum::body::Body;
 use axum::extract::DefaultBodyLimit;
 use axum::serve::ListenerExt;
+use axum::{Json, Router};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
@@ -55,7 +55,9 @@ pub fn embedder(dimensions: usize) -> String {
             let mut random = fastrand::Rng::with_seed(crc32fast::hash(text.to_string().as_bytes()).into());
             json!({ "embedding": Vec::from_iter((0..dimensions).map(|_| random.i8(..))) })
         };
-        std::future::ready(Json(json!({ "data": Vec::from_iter(request["input"].as_array().unwrap().iter().map(row)) })))
+        std::future::ready(Json(
+            json!({ "data": Vec::from_iter(request["input"].as_array().unwrap().iter().map(row)) }),
+        ))
     };
     listen(Router::new().fallback(answer))
 }

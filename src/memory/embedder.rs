@@ -51,29 +51,40 @@ impl Embedder {
 
 /// A vector for each text. One that the service refuses gets an empty one, so that it holds up no other.
 pub async fn embed_all(models: &Models, connection: &Connection, texts: &[&str]) -> Result<Vec<Vector>, Failure> {
-    let is_refusal = |failure: &Failure| {
-        use FailureKind::{ContentFilter, ContextWindowExceeded, InvalidRequest, Server};
-        // llama.cpp answers a text that is too long with 500.
-        matches!(failure.kind, InvalidRequest | ContextWindowExceeded | ContentFilter | Server)
-    };
-    match embed_together(models, connection, texts).await {
-        Err(failure) if is_refusal(&failure) => {}
-        outcome => return outcome,
+    if let Some(vectors) = unless_refused(embed_together(models, connection, texts).await)? {
+        return Ok(vectors);
     }
     let mut vectors = Vec::new();
     for text in texts {
-        match embed_together(models, connection, &[text]).await {
-            // It may be the service that is at fault, and not the text.
-            Err(failure) if is_refusal(&failure) => {
-                models.embed(connection, &["Hello."]).await?;
-                vectors.push(
-                    embed_together(models, connection, &[text]).await.unwrap_or_default().pop().unwrap_or_default(),
-                );
-            }
-            outcome => vectors.extend(outcome?),
-        }
+        // It may be the service that is at fault, and not the text.
+        patiently(models, connection, &["Hello."]).await?;
+        let vector = unless_refused(embed_together(models, connection, &[text]).await)?;
+        vectors.push(vector.into_iter().flatten().next().unwrap_or_default());
     }
     Ok(vectors)
+}
+
+fn unless_refused<T>(outcome: Result<T, Failure>) -> Result<Option<T>, Failure> {
+    use FailureKind::{ContentFilter, ContextWindowExceeded, InvalidRequest, Server};
+    match outcome {
+        // llama.cpp answers a text that is too long with 500.
+        Err(Failure { kind: InvalidRequest | ContextWindowExceeded | ContentFilter | Server, .. }) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+/// The backlog of a long chat is sure to meet a rate limit.
+async fn patiently(models: &Models, connection: &Connection, texts: &[&str]) -> Result<Vec<Vec<f32>>, Failure> {
+    let mut attempts = 0;
+    loop {
+        match models.embed(connection, texts).await {
+            Err(failure) if failure.kind == FailureKind::RateLimit => {
+                attempts += 1;
+                tokio::time::sleep(failure.retry_delay(attempts).ok_or(failure)?).await;
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
 async fn embed_together(models: &Models, connection: &Connection, texts: &[&str]) -> Result<Vec<Vector>, Failure> {
@@ -81,7 +92,7 @@ async fn embed_together(models: &Models, connection: &Connection, texts: &[&str]
     let all: Vec<&str> = cut.iter().flatten().map(|(piece, _)| *piece).collect();
     let mut vectors = Vec::new();
     for some in all.chunks(PIECES_AT_ONCE) {
-        vectors.extend(models.embed(connection, some).await?);
+        vectors.extend(patiently(models, connection, some).await?);
     }
     let mut vectors = vectors.iter().map(Vec::as_slice);
     let blend = |pieces: &Vec<(&str, f32)>| {

@@ -74,16 +74,15 @@ fn query(index: &Index, about: &[String]) -> Vec<(Term, f32)> {
 /// Models differ in how alike they find unrelated texts, so only what stands out within the chat counts. The likest
 /// message gains as much as the one with the best words has.
 fn add_likeness(scores: &mut [f32], index: &Index, meaning: &Vector) {
-    let var = |name: &str, usual: f32| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let likeness: Vec<Option<f32>> =
         index.messages[..scores.len()].iter().map(|message| message.vector.as_ref()?.likeness(meaning)).collect();
     let known = || likeness.iter().flatten();
     let count = known().count() as f32;
     let mean = known().sum::<f32>() / count;
     let deviation = (known().map(|value| (value - mean).powi(2)).sum::<f32>() / count).sqrt();
-    let usual = mean + var("K", 1.0) * deviation;
+    let usual = mean + deviation;
     let (likest, best) = (known().copied().fold(usual, f32::max), scores.iter().copied().fold(0.0, f32::max));
-    let scale = var("W", 1.0) * if best > 0.0 { best } else { 1.0 } / (likest - usual);
+    let scale = if best > 0.0 { best } else { 1.0 } / (likest - usual);
     for (score, likeness) in scores.iter_mut().zip(likeness) {
         *score += likeness.filter(|likeness| *likeness > usual).map_or(0.0, |likeness| (likeness - usual) * scale);
     }

@@ -25,7 +25,7 @@ pub fn load(db: &Db, session: &Session) -> Result<Summary> {
 /// `state` is the session's.
 pub fn of(db: &Db, session: &Session, state: &ChatState) -> Result<Summary> {
     let base = text::sha256(&state.summary);
-    let stage = session.chat.map_or(Ok(None), |chat| db.last_stage(chat, &base, session))?;
+    let stage = session.chat.map_or(Ok(None), |chat| db.last_stage(chat, &base, session, state.summary_pinned))?;
     let (through, written) = stage.map(|stage| (stage.through, stage.text)).unzip();
     let written = written.flatten();
     Ok(Summary {
@@ -48,7 +48,7 @@ pub fn set(db: &Db, session: &Session, text: String, pinned: Option<bool>) -> Re
     if let Some(chat) = session.chat {
         let base = text::sha256(&text);
         // What the model once made of the same text would take its place at once.
-        if db.last_stage(chat, &base, session)?.is_some_and(|stage| stage.text.is_some() || text.is_empty()) {
+        if db.last_stage(chat, &base, session, false)?.is_some_and(|stage| stage.text.is_some() || text.is_empty()) {
             db.delete_stages(chat, &base)?;
         }
         if let Some(through) = shown.through.filter(|_| !text.is_empty()) {

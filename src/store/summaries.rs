@@ -12,11 +12,12 @@ pub struct Stage {
 }
 
 impl Db<'_> {
-    /// The stage that reaches furthest along a session, of those that go on from `base`.
-    pub fn last_stage(&self, chat: i64, base: &str, session: &Session) -> Result<Option<Stage>> {
-        let sql = "SELECT owner, seq, text FROM summaries WHERE chat = ? AND base = ? AND seq < ? ORDER BY seq DESC";
+    /// The stage that reaches furthest along a session, of those that go on from `base`. With `own`, of the player's.
+    pub fn last_stage(&self, chat: i64, base: &str, session: &Session, own: bool) -> Result<Option<Stage>> {
+        let sql = "SELECT owner, seq, text FROM summaries WHERE chat = ? AND base = ? AND seq < ?
+                   AND (text IS NULL OR NOT ?) ORDER BY seq DESC";
         let mut statement = self.transaction.prepare_cached(sql)?;
-        let stages = statement.query_map((chat, base, session.next_seq), |row| {
+        let stages = statement.query_map((chat, base, session.next_seq, own), |row| {
             Ok(Stage { through: MessageKey { owner: row.get(0)?, seq: row.get(1)? }, text: row.get(2)? })
         })?;
         for stage in stages {
