@@ -70,6 +70,7 @@ impl Eraser<'_> {
     fn erase(&self, place: Place, text: &str) -> Option<Arc<Node>> {
         let left = match place.seq {
             Some(seq) if seq == self.seq => DELETED.to_owned(),
+            None if summarizes(&place, self.seq) => DELETED.to_owned(),
             None if may_quote(&place, text) => {
                 self.quotes.iter().fold(text.to_owned(), |left, quote| left.replace(quote, DELETED))
             }
@@ -78,6 +79,13 @@ impl Eraser<'_> {
         };
         (left != text).then(|| Node::leaf(&Place { deleted: true, ..place }, Some(&left)))
     }
+}
+
+/// The model may have put the message into its summary in any words.
+fn summarizes(place: &Place, seq: i64) -> bool {
+    let summaries =
+        place.sources.iter().filter(|source| source.kind == SourceKind::Server.as_str() && source.field == "summary");
+    summaries.filter_map(|source| source.entry_id().parse().ok()).any(|read_through: i64| read_through >= seq)
 }
 
 /// Text that was sent just as the library has it owes nothing to the chat.

@@ -17,6 +17,7 @@ pub fn delete(turns: &Turns, chat_id: &str) -> Result<()> {
         Ok((chat.key, db.sessions_of_chat(chat.key, None)?))
     })?;
     sessions.iter().for_each(|session| turns.forget(&session.id));
+    turns.call_off_chores(key);
     finish(turns, key)
 }
 

@@ -26,6 +26,7 @@ impl Exchange {
 /// Runs in the commit that ends a turn.
 pub fn place(db: &Db, session: &Session) -> Result<()> {
     let Some(mut chat) = session.chat.map(|key| db.chat_by_key(key)).transpose()? else { return Ok(()) };
+    db.stir(chat.key);
     // A legacy client has moved the head meanwhile. The reply belongs where it was asked for.
     if ![chat.head_id(), chat.live_id()].contains(&Some(&session.id))
         && let Some(left) = db.left_in(chat.key, &session.id)?

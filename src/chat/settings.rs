@@ -9,7 +9,7 @@ use super::{listing, open, scene, view};
 use crate::error::Result;
 use crate::library::{characters, connections, memory, selection};
 use crate::session::{edits, state};
-use crate::store::{Chat, Db, MessageKey};
+use crate::store::{Change, Chat, Db, MessageKey};
 use crate::turn::Turns;
 
 pub fn get(turns: &Arc<Turns>, request: GetPlaythroughSettingsRequest) -> Result<GetPlaythroughSettingsResponse> {
@@ -83,8 +83,15 @@ pub fn update(
         let stored = db.scene(&holder)?;
         let guests = request.guests.map_or(Ok(stored.guests), |names| scene::guests(&names.items))?;
         let (overrides, summary) = (request.overrides.or(stored.overrides), request.summary.or(stored.summary));
-        let memory =
-            request.memory.map(|given| memory::checked(db, turns.models(), given)).transpose()?.or(stored.memory);
+        let memory = request
+            .memory
+            .map(|given| memory::checked(db, turns.models(), given))
+            .transpose()?
+            .or(stored.memory.clone());
+        if memory != stored.memory {
+            turns.call_off_chores(chat.key);
+            db.stir(chat.key);
+        }
         db.set_scene(&holder, &Scene { overrides, summary, guests, memory, ..stored })?;
         match request.group {
             Some(Group::Cast(cast)) => scene::set_cast(db, chat, Some(cast))?,
@@ -111,7 +118,7 @@ pub fn choose_greeting(turns: &Arc<Turns>, request: ChooseGreetingRequest) -> Re
         }
         if let Some(owner) = db.owner_of(head.key, 0)? {
             // The greeting is read before any message.
-            db.forget_stages(chat.key, MessageKey { owner, seq: 0 })?;
+            db.outdate(&chat.holder(), MessageKey { owner, seq: 0 }, Change::Reworded)?;
         }
         let has_begun = db.active_variant(chat.key, None)?.is_some();
         db.set_greeting(&chat.holder(), greeting.as_ref().filter(|_| has_begun || text.is_some()))

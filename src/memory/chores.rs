@@ -1,67 +1,75 @@
 //! Which chats have work going on in the background, and what went wrong with the last.
 
 use std::collections::HashMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
 use crate::error::Result;
-
-/// So that one slow service does not hold up the chats of another.
-const AT_ONCE: usize = 4;
 
 /// One kind of work, by the key of its chat.
 pub struct Chores {
     chats: Mutex<HashMap<i64, Progress>>,
-    places: Semaphore,
+    first_rest: Duration,
+    longest_rest: Duration,
 }
 
 #[derive(Clone, Default)]
 pub struct Progress {
     pub is_running: bool,
+    pub problem: Option<String>,
     /// The chat has changed since the running step read it.
     is_due: bool,
-    pub problem: Option<(String, Instant)>,
-}
-
-impl Default for Chores {
-    fn default() -> Self {
-        Self { chats: Mutex::default(), places: Semaphore::new(AT_ONCE) }
-    }
+    failures: u32,
+    rests_until: Option<Instant>,
+    called_off: CancellationToken,
 }
 
 impl Chores {
+    /// Work that has failed rests, twice as long each time.
+    pub fn new(first_rest: Duration, longest_rest: Duration) -> Self {
+        Self { chats: Mutex::default(), first_rest, longest_rest }
+    }
+
     pub fn progress(&self, chat: i64) -> Progress {
         self.chats.lock().get(&chat).cloned().unwrap_or_default()
     }
 
-    /// Repeats `step` for as long as it says that more is left. If the chat's work is running, that takes over. After a
-    /// failure nothing more is tried until the next call, since a try may cost money.
-    pub async fn run<Step: Future<Output = Result<bool>>>(&self, chat: i64, step: impl Fn() -> Step) {
-        if !self.begin(chat) {
-            return;
+    pub fn call_off(&self, chat: i64) {
+        if let Some(progress) = self.chats.lock().remove(&chat) {
+            progress.called_off.cancel();
         }
-        loop {
-            let _place = self.places.acquire().await;
-            self.chats.lock().entry(chat).or_default().is_due = false;
-            let outcome = step().await;
+    }
+
+    /// Repeats `step` until it fails or says that nothing is left. If the chat's work is running, that takes over.
+    pub async fn run<Step: Future<Output = Result<bool>>>(&self, chat: i64, step: impl Fn() -> Step) {
+        let Some(called_off) = self.begin(chat) else { return };
+        while let Some(outcome) = called_off.run_until_cancelled(step()).await {
             let mut chats = self.chats.lock();
-            let progress = chats.entry(chat).or_default();
-            progress.problem = outcome.as_ref().err().map(|error| (error.message.clone(), Instant::now()));
+            let Some(progress) = chats.get_mut(&chat).filter(|_| !called_off.is_cancelled()) else { return };
             match outcome {
-                Ok(true) => {}
-                _ if progress.is_due => {}
-                Ok(false) => break drop(chats.remove(&chat)),
-                Err(_) => break progress.is_running = false,
+                Ok(false) if !progress.is_due => return drop(chats.remove(&chat)),
+                Ok(_) => (progress.is_due, progress.problem, progress.failures) = (false, None, 0),
+                Err(error) => {
+                    let rest = self.first_rest.saturating_mul(2u32.saturating_pow(progress.failures));
+                    progress.rests_until = Some(Instant::now() + rest.min(self.longest_rest));
+                    (progress.is_running, progress.problem) = (false, Some(error.message));
+                    progress.failures += 1;
+                    return;
+                }
             }
         }
     }
 
-    fn begin(&self, chat: i64) -> bool {
+    fn begin(&self, chat: i64) -> Option<CancellationToken> {
         let mut chats = self.chats.lock();
         let progress = chats.entry(chat).or_default();
-        progress.is_due = true;
-        !std::mem::replace(&mut progress.is_running, true)
+        progress.is_due = progress.is_running;
+        if progress.is_running || progress.rests_until.is_some_and(|time| time > Instant::now()) {
+            return None;
+        }
+        progress.is_running = true;
+        Some(progress.called_off.clone())
     }
 }

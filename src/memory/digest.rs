@@ -18,7 +18,7 @@ pub struct Digest {
     pub lines: usize,
 }
 
-/// `lines` are what was said next, each with its speaker.
+/// `lines` are what was said next, each with its speaker, or empty where a script has left nothing.
 pub fn question(so_far: &str, lines: &[String], words: u32, context: u32) -> Digest {
     let reply_tokens = (words * TOKENS_PER_WORD).min(context / 3);
     let words = reply_tokens / TOKENS_PER_WORD;
@@ -38,7 +38,10 @@ pub fn question(so_far: &str, lines: &[String], words: u32, context: u32) -> Dig
     };
     let (passage, lines) = match lines.iter().take_while(fits).count() {
         0 => (head_of(&lines[0], room).to_owned(), 1),
-        count => (lines[..count].join("\n\n"), count),
+        count => (
+            Vec::from_iter(lines[..count].iter().map(String::as_str).filter(|line| !line.is_empty())).join("\n\n"),
+            count,
+        ),
     };
     Digest { question: wording(&passage), reply_tokens, lines }
 }

@@ -51,35 +51,34 @@ impl Embedder {
 
 /// A vector for each text. One that the service refuses gets an empty one, so that it holds up no other.
 pub async fn embed_all(models: &Models, connection: &Connection, texts: &[&str]) -> Result<Vec<Vector>, Failure> {
-    if let Some(vectors) = unless_refused(embed_together(models, connection, texts).await)? {
-        return Ok(vectors);
-    }
-    let mut vectors = Vec::new();
-    for text in texts {
-        // It may be the service that is at fault, and not the text.
-        patiently(models, connection, &["Hello."]).await?;
-        let vector = unless_refused(embed_together(models, connection, &[text]).await)?;
-        vectors.push(vector.into_iter().flatten().next().unwrap_or_default());
+    let (mut vectors, mut at_once) = (Vec::new(), texts.len());
+    while let Some(some) = texts[vectors.len()..].chunks(at_once.max(1)).next() {
+        match embed_together(models, connection, some).await {
+            Err(failure) if is_refusal(&failure) && some.len() > 1 => at_once = some.len() / 2,
+            Err(failure) if is_refusal(&failure) => {
+                // It may be the service that is at fault, and not the text.
+                patiently(models, connection, &["Hello."]).await?;
+                vectors.push(Vector::default());
+            }
+            made => vectors.extend(made?),
+        }
     }
     Ok(vectors)
 }
 
-fn unless_refused<T>(outcome: Result<T, Failure>) -> Result<Option<T>, Failure> {
-    use FailureKind::{ContentFilter, ContextWindowExceeded, InvalidRequest, Server};
-    match outcome {
-        // llama.cpp answers a text that is too long with 500.
-        Err(Failure { kind: InvalidRequest | ContextWindowExceeded | ContentFilter | Server, .. }) => Ok(None),
-        outcome => outcome.map(Some),
-    }
+fn is_refusal(failure: &Failure) -> bool {
+    use FailureKind::{ContentFilter, ContextWindowExceeded, InvalidRequest};
+    // llama.cpp answers a text that is too long with 500.
+    matches!(failure.kind, InvalidRequest | ContextWindowExceeded | ContentFilter) || failure.status == Some(500)
 }
 
-/// The backlog of a long chat is sure to meet a rate limit.
+/// The backlog of a long chat is sure to meet a rate limit or a passing fault.
 async fn patiently(models: &Models, connection: &Connection, texts: &[&str]) -> Result<Vec<Vec<f32>>, Failure> {
     let mut attempts = 0;
     loop {
+        attempts += 1;
         match models.embed(connection, texts).await {
-            Err(failure) if failure.kind == FailureKind::RateLimit => {
-                attempts += 1;
+            Err(failure) if attempts == 1 || !is_refusal(&failure) => {
                 tokio::time::sleep(failure.retry_delay(attempts).ok_or(failure)?).await;
             }
             outcome => return outcome,

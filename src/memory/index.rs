@@ -1,6 +1,6 @@
 //! An inverted index of one branch, from its first message on.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use jiff::Timestamp;
@@ -17,8 +17,8 @@ pub struct Index {
     pub messages: Vec<Message>,
     /// By ascending place.
     pub postings: HashMap<Term, Vec<Posting>>,
-    /// The one-word names of those who have spoken.
-    pub speakers: HashSet<Term>,
+    /// How often each has spoken whose name is one word. Any other name is made of terms that mean something alone.
+    speakers: HashMap<Term, usize>,
     /// The chat's edits as they were when these messages were read, each as its hash.
     edits: HashMap<MessageKey, u64>,
     /// What the vectors are of, and for how many messages the store has been asked for one.
@@ -50,6 +50,10 @@ impl Index {
         self.messages.partition_point(|message| message.key.seq < seq)
     }
 
+    pub fn speaks_often(&self, name: Term) -> bool {
+        self.speakers.get(&name).is_some_and(|count| count * 4 > self.messages.len())
+    }
+
     /// A message as it now reads.
     pub fn read(&self, db: &Db, session: &Session, place: usize) -> Result<Option<Entry>> {
         let Message { key, last, .. } = self.messages[place];
@@ -61,12 +65,11 @@ impl Index {
         i64::from(self.space) << 32 | i64::from(self.messages[place].checksum)
     }
 
-    pub fn read_vectors(&mut self, db: &Db, session: &Session, space: u32) -> Result<()> {
-        let Some(chat) = session.chat else { return Ok(()) };
+    pub fn read_vectors(&mut self, db: &Db, space: u32) -> Result<()> {
         let from = if std::mem::replace(&mut self.space, space) == space { self.asked } else { 0 };
         self.asked = from;
         for place in from..self.messages.len() {
-            let bytes = db.vector(chat, self.messages[place].key, self.source(place))?;
+            let bytes = db.vector(self.messages[place].key, self.source(place))?;
             (self.messages[place].vector, self.asked) = (bytes.map(Vector::from_bytes), place + 1);
         }
         Ok(())
@@ -122,7 +125,11 @@ impl Index {
 
     fn truncate(&mut self, count: usize) {
         if count < self.messages.len() {
-            self.messages.truncate(count);
+            for message in self.messages.drain(count..) {
+                if let [name] = message.speaker[..] {
+                    self.speakers.entry(name).and_modify(|count| *count -= 1);
+                }
+            }
             self.asked = self.asked.min(count);
             self.postings.retain(|_, postings| {
                 while postings.pop_if(|posting| posting.place as usize >= count).is_some() {}
@@ -143,9 +150,8 @@ impl Index {
             self.postings.entry(same[0]).or_default().push(Posting { place, count: same.len() as u32 });
         }
         let speaker = terms::of(entry.message.speaker.as_deref().unwrap_or_default());
-        // A name of several words, or in Han characters, is made of terms that mean something by themselves.
         if let [name] = speaker[..] {
-            self.speakers.insert(name);
+            *self.speakers.entry(name).or_default() += 1;
         }
         let checksum = crc32fast::hash(entry.text().as_bytes());
         self.messages.push(Message { key: entry.key, last, terms_so_far, speaker, checksum, vector: None });

@@ -11,4 +11,5 @@ mod vector;
 
 pub use self::chores::Chores;
 pub use self::embedder::embed_all;
+pub use self::rank::Focus;
 pub use self::recall::{Meaning, Recall, Unembedded, Wanted};

@@ -2,6 +2,7 @@
 //! each message also scored by its neighbours: an answer seldom repeats its question's words.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::index::Index;
@@ -26,10 +27,33 @@ const FLOOR: f32 = 0.1;
 static ASKING: LazyLock<Vec<Term>> =
     LazyLock::new(|| terms::of("what when where who why how which did does do has have had is are was were s"));
 
-/// The places of the best among the first `count` messages, best first.
-pub fn best(index: &Index, count: usize, wanted: &Wanted, limit: usize) -> Vec<usize> {
-    let about = &wanted.about;
-    let mut own = own_scores(index, count, &query(index, about));
+/// What each term of the newest texts counts.
+#[derive(Default)]
+pub struct Focus(HashMap<Term, f32>);
+
+impl Focus {
+    /// Where the sentence begins that has most of them.
+    pub fn within(&self, text: &str) -> usize {
+        let (mut start, mut best) = (0, (0, 0.0));
+        for sentence in text.split_inclusive(['.', '!', '?', '\n', '。', '！', '？']) {
+            let mut terms = terms::of(sentence);
+            terms.sort_unstable();
+            terms.dedup();
+            let score: f32 = terms.iter().filter_map(|term| self.0.get(term)).sum();
+            if score > best.1 {
+                best = (start, score);
+            }
+            start += sentence.len();
+        }
+        best.0
+    }
+}
+
+/// The places of the best, best first: up to `limit` of the `doubtful` messages, which the request may hold anyway, and as
+/// many of those before them.
+pub fn best(index: &Index, doubtful: Range<usize>, wanted: &Wanted, limit: usize) -> (Vec<usize>, Focus) {
+    let (about, count) = (&wanted.about, doubtful.end);
+    let (mut own, focus) = own_scores(index, count, &query(index, about));
     if let Some(meaning) = &wanted.meaning {
         add_likeness(&mut own, index, &meaning.vector);
     }
@@ -43,16 +67,22 @@ pub fn best(index: &Index, count: usize, wanted: &Wanted, limit: usize) -> Vec<u
         let is_named = score > 0.0 && index.messages[place].speaker.first().is_some_and(|name| named.contains(name));
         (if is_named { score * NAMED_SPEAKER } else { score }, place)
     };
-    let mut scored: Vec<(f32, usize)> = (0..count).map(score).collect();
-    let floor = FLOOR * scored.iter().map(|(score, _)| *score).fold(0.0, f32::max);
-    scored.retain(|(score, _)| *score > floor);
     let better = |a: &(f32, usize), b: &(f32, usize)| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1));
-    if scored.len() > limit {
-        scored.select_nth_unstable_by(limit, better);
-        scored.truncate(limit);
+    let (mut best, mut floor) = (Vec::new(), 0.0_f32);
+    for places in [0..doubtful.start, doubtful] {
+        let mut scored: Vec<(f32, usize)> = places.map(&score).collect();
+        if best.is_empty() {
+            floor = FLOOR * scored.iter().map(|(score, _)| *score).fold(0.0, f32::max);
+        }
+        scored.retain(|(score, _)| *score > floor);
+        if scored.len() > limit {
+            scored.select_nth_unstable_by(limit, better);
+            scored.truncate(limit);
+        }
+        best.extend(scored);
     }
-    scored.sort_unstable_by(better);
-    scored.into_iter().map(|(_, place)| place).collect()
+    best.sort_unstable_by(better);
+    (best.into_iter().map(|(_, place)| place).collect(), focus)
 }
 
 /// Each term with its weight, in a fixed order so that sums come out the same every time. A long text weighs no more
@@ -62,8 +92,8 @@ fn query(index: &Index, about: &[String]) -> Vec<(Term, f32)> {
     for (text, recency) in about.iter().zip(RECENCY) {
         let mut terms: HashSet<Term> = terms::of(text).into_iter().collect();
         let weight = recency / (terms.len() as f32).sqrt();
-        // A speaker's name is mostly said by the others, to address them.
-        terms.retain(|term| !ASKING.contains(term) && !index.speakers.contains(term));
+        // A main speaker's name is mostly said by the others, to address them.
+        terms.retain(|term| !ASKING.contains(term) && !index.speaks_often(*term));
         terms.into_iter().for_each(|term| *weights.entry(term).or_default() += weight);
     }
     let mut weights = Vec::from_iter(weights);
@@ -88,8 +118,8 @@ fn add_likeness(scores: &mut [f32], index: &Index, meaning: &Vector) {
     }
 }
 
-fn own_scores(index: &Index, count: usize, query: &[(Term, f32)]) -> Vec<f32> {
-    let mut scores = vec![0.0; count];
+fn own_scores(index: &Index, count: usize, query: &[(Term, f32)]) -> (Vec<f32>, Focus) {
+    let (mut scores, mut focus) = (vec![0.0; count], Focus::default());
     let terms_before = |place: usize| place.checked_sub(1).map_or(0, |before| index.messages[before].terms_so_far);
     let (total, mean_length) = (count as f32, terms_before(count) as f32 / count as f32);
     for (term, weight) in query {
@@ -100,6 +130,7 @@ fn own_scores(index: &Index, count: usize, query: &[(Term, f32)]) -> Vec<f32> {
             continue;
         }
         let rarity = (1.0 + (total - holders + 0.5) / (holders + 0.5)).ln();
+        focus.0.insert(*term, weight * rarity);
         for posting in postings {
             let (place, repeats) = (posting.place as usize, posting.count as f32);
             let length = (terms_before(place + 1) - terms_before(place)) as f32 / mean_length;
@@ -107,5 +138,5 @@ fn own_scores(index: &Index, count: usize, query: &[(Term, f32)]) -> Vec<f32> {
             scores[place] += weight * rarity * repeats / (repeats + damping);
         }
     }
-    scores
+    (scores, focus)
 }

@@ -10,7 +10,7 @@ use quick_cache::sync::Cache;
 
 use super::embedder::Embedder;
 use super::index::Index;
-use super::rank;
+use super::rank::{self, Focus};
 use super::vector::Vector;
 use crate::error::{Error, Result};
 use crate::session::{Entry, Session};
@@ -20,6 +20,9 @@ use crate::store::{Db, Holder, MessageKey};
 const KEPT_INDEXES: usize = 32;
 /// More would only be chance likenesses.
 const MAX_RECALLED: usize = 200;
+
+/// Of a longer message only a part may come back.
+const LONGEST_COUNTED: usize = 1000;
 
 pub struct Recall {
     indexes: Cache<Holder, Arc<Mutex<Index>>>,
@@ -38,6 +41,8 @@ pub struct Wanted {
     pub meaning: Option<Meaning>,
     /// Messages from this seq on are in the request anyway.
     pub below: i64,
+    /// And those below this seq are sure not to be. The others must not crowd them out.
+    pub out_below: i64,
     /// How much text is worth reading.
     pub bytes: usize,
 }
@@ -58,24 +63,27 @@ pub struct Unembedded {
 
 impl Recall {
     /// The best first. Each comes with the number of messages between it and `below`.
-    pub fn find(&self, db: &Db, session: &Session, wanted: &Wanted) -> Result<Vec<(Entry, usize)>> {
+    pub fn find(&self, db: &Db, session: &Session, wanted: &Wanted) -> Result<(Vec<(Entry, usize)>, Focus)> {
         let index = self.index(session)?;
         let mut index = index.lock();
         index.follow(db, session, wanted.below)?;
         if let Some(meaning) = &wanted.meaning {
-            index.read_vectors(db, session, meaning.space)?;
+            index.read_vectors(db, meaning.space)?;
         }
         let count = index.count_below(wanted.below);
-        let (mut found, mut bytes) = (Vec::new(), 0);
-        for at in rank::best(&index, count, wanted, MAX_RECALLED) {
-            let entry = index.read(db, session, at)?;
-            bytes += entry.as_ref().map_or(0, |entry| entry.text().len());
-            found.extend(entry.filter(|entry| !entry.hidden).map(|entry| (entry, count - at)));
-            if bytes >= wanted.bytes {
-                break;
+        let out = index.count_below(wanted.out_below).min(count);
+        let (places, focus) = rank::best(&index, out..count, wanted, MAX_RECALLED);
+        let (mut found, mut bytes) = (Vec::new(), [0, 0]);
+        for at in places {
+            let bytes = &mut bytes[usize::from(at < out)];
+            if *bytes < wanted.bytes
+                && let Some(entry) = index.read(db, session, at)?.filter(|entry| !entry.hidden)
+            {
+                *bytes += entry.text().len().min(LONGEST_COUNTED);
+                found.push((entry, count - at));
             }
         }
-        Ok(found)
+        Ok((found, focus))
     }
 
     /// How many messages below a seq lack a vector in this space, and the oldest `limit` of them.
@@ -90,7 +98,7 @@ impl Recall {
         let index = self.index(session)?;
         let mut index = index.lock();
         index.follow(db, session, below)?;
-        index.read_vectors(db, session, space)?;
+        index.read_vectors(db, space)?;
         let places = || (0..index.count_below(below)).filter(|place| index.messages[*place].vector.is_none());
         let unembedded = |place: usize| {
             let text = index.read(db, session, place)?.map_or(String::new(), |entry| match &entry.message.speaker {

@@ -1,5 +1,7 @@
 //! A whole answer to a plain question, for work that nobody watches.
 
+use std::net::Ipv4Addr;
+
 use futures_util::TryStreamExt;
 
 use super::{Call, Connection, Ending, Failure, Models, Piece, Remedy};
@@ -44,8 +46,10 @@ impl Call {
 }
 
 impl Connection {
-    /// Whether both go to one server on this machine, which is likely to answer one request at a time.
+    /// Whether both go to one server on this machine or its network, which is likely to answer one request at a time.
     pub fn shares_local_server(&self, other: &Self) -> bool {
-        super::address::is_local(&self.url.join("")) && self.url.same_origin(&other.url)
+        let url = self.url.join("");
+        let is_private = url.host_str().unwrap_or_default().parse().is_ok_and(|address: Ipv4Addr| address.is_private());
+        (is_private || super::address::is_local(&url)) && self.url.same_origin(&other.url)
     }
 }

@@ -101,7 +101,7 @@ pub fn fit(
         if depth < history.total() && setup.memory != Memory::default() {
             let count = |chat: &[Fitting]| chat.iter().filter(|fitting| fitting.depth.is_some()).count();
             let (all, own) = (chat.len(), count(&chat));
-            kept = overflow::apply(macros, scripts, (history, turn.recalled), &mut chat, history_room);
+            kept = overflow::apply(macros, scripts, (history, turn), &mut chat, history_room);
             depth -= own - count(&chat);
             trimmed.injections += (all - own) - (chat.len() - count(&chat));
             room.0 = kept.left;
@@ -112,7 +112,9 @@ pub fn fit(
             oldest.draft.moves |= trimmed.messages > 0 && !setup.memory.steady;
         }
         // It changes every turn, so in a steady request it goes just above the newest message.
-        let above_newest = chat.iter().position(|fitting| fitting.depth == Some(0)).map_or(0, |at| at + 1);
+        // A tool's result stays with its call.
+        let is_newest = |fitting: &Fitting| fitting.depth.is_some() && fitting.draft.role != Role::Tool;
+        let above_newest = chat.iter().position(is_newest).filter(|_| !newest_is_placed).map_or(0, |at| at + 1);
         let at = if setup.memory.steady { above_newest } else { chat.len() };
         chat.splice(at..at, kept.recalled.map(|draft| Fitting { draft, depth: None }));
     }

@@ -116,6 +116,8 @@ pub struct Turn<'a> {
     pub hooks: Hooks,
     /// Older messages that may come back if the history does not fit, the best first.
     pub recalled: &'a [Recalled<'a>],
+    /// Where in a long one of them the part begins that matters most, in bytes.
+    pub focus: Option<&'a dyn Fn(&str) -> usize>,
 }
 
 /// Why the model is asked.

@@ -54,7 +54,7 @@ pub use memo::Memo;
 pub use merge::PostProcessing;
 pub use picture::{Picture, PictureData};
 pub use preset::{Preset, Prompt};
-pub use recall::{Memory, Recalled};
+pub use recall::{Memory, Recalled, retold};
 pub use reply::ReplyGate;
 pub use request::{Message, Request, Role, Sampler, ToolCall};
 pub use round::{Cue, Round, SpeakingOrder, round};

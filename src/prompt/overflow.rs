@@ -3,9 +3,9 @@
 use super::draft::Draft;
 use super::history::History;
 use super::macros::Macros;
-use super::recall::{Recalled, Recollection};
+use super::recall::Recollection;
 use super::scripts::Scripts;
-use super::{Memo, Role};
+use super::{Memo, Role, Turn};
 
 /// The share of its room that a steady history fills after a step. It then grows until the room is full again.
 const AFTER_STEP: f64 = 0.7;
@@ -32,7 +32,7 @@ pub struct Kept {
 pub fn apply(
     macros: &mut Macros,
     scripts: &mut Scripts,
-    (history, candidates): (&History, &[Recalled]),
+    (history, turn): (&History, &Turn),
     chat: &mut Vec<Fitting>,
     room: u64,
 ) -> Kept {
@@ -53,7 +53,7 @@ pub fn apply(
     let below = chat[..count].iter().rev().find_map(seq).unwrap_or(i64::MAX);
     let budget = budget.min(room - cost(&chat[..count], memo));
     let first_index = macros.chat.history.len() + 1;
-    let recalled = Recollection::choose(macros, scripts, (candidates, first_index), below, budget);
+    let recalled = Recollection::choose(macros, scripts, (turn, first_index), below, budget);
     if !memory.steady {
         // What recall has left of its share goes back to the history.
         let unrecalled = chat.iter().position(|fitting| seq(fitting).is_some_and(|seq| recalled.holds(seq)));

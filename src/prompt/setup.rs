@@ -139,6 +139,8 @@ pub struct Overrides {
 /// The branch's summary, and how the chat sends it.
 #[derive(Clone)]
 pub struct Summary {
+    /// If the model wrote it: the seq of the last message that it read.
+    pub read_through: Option<i64>,
     /// Nothing is sent while it is blank.
     pub text: String,
     /// `{{summary}}` stands for the text.
@@ -152,6 +154,7 @@ impl Default for Summary {
     fn default() -> Self {
         Self {
             text: String::new(),
+            read_through: None,
             template: "[The story so far: {{summary}}]".into(),
             position: NotePosition::AfterMain,
             depth: 2,

@@ -2,14 +2,18 @@
 
 use tavernd::api::AuthorsNote;
 
-use super::{Entry, Session, entries};
+use super::{Entry, Session, entries, joined};
 use crate::error::{Code, Result};
-use crate::store::{Db, Holder, Logged};
+use crate::store::{Change, Db, Holder, Logged};
 use crate::text;
 
 /// Replaces a message's text, or with `None` restores it. The text stands for the reply's continuations too.
 pub fn edit(db: &Db, session: &Session, seq: i64, text: Option<&str>) -> Result<()> {
     let (holder, whole) = (session.holder(), with_continuations(db, session, seq)?);
+    let before = joined(whole.clone()).swap_remove(0);
+    if text.map_or(before.edit.is_some(), |text| text != before.text()) {
+        db.outdate(&holder, before.key, Change::Reworded)?;
+    }
     for continuation in &whole[1..] {
         db.set_hidden(&holder, continuation.key, text.is_some())?;
     }
@@ -17,7 +21,11 @@ pub fn edit(db: &Db, session: &Session, seq: i64, text: Option<&str>) -> Result<
 }
 
 pub fn hide(db: &Db, session: &Session, seq: i64, hidden: bool) -> Result<()> {
-    db.set_hidden(&session.holder(), with_continuations(db, session, seq)?[0].key, hidden)
+    let (holder, before) = (session.holder(), with_continuations(db, session, seq)?.swap_remove(0));
+    if before.hidden != hidden {
+        db.outdate(&holder, before.key, if hidden { Change::Gone } else { Change::Reworded })?;
+    }
+    db.set_hidden(&holder, before.key, hidden)
 }
 
 /// The message at `seq`, then the replies that go on from it.

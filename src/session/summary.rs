@@ -3,7 +3,7 @@
 use super::{Session, state};
 use crate::error::Result;
 use crate::prompt::ChatState;
-use crate::store::{Db, MessageKey, Stage};
+use crate::store::{Db, MessageKey, Stage, Stages};
 use crate::text;
 
 #[derive(Clone, PartialEq)]
@@ -24,8 +24,17 @@ pub fn load(db: &Db, session: &Session) -> Result<Summary> {
 
 /// `state` is the session's.
 pub fn of(db: &Db, session: &Session, state: &ChatState) -> Result<Summary> {
+    among(db, session, state, if state.summary_pinned { Stages::Own } else { Stages::All })
+}
+
+/// What the model goes on from. After an edit that lies behind what requests carry.
+pub fn fresh(db: &Db, session: &Session) -> Result<Summary> {
+    among(db, session, &state::load(db, session)?, Stages::Fresh)
+}
+
+fn among(db: &Db, session: &Session, state: &ChatState, stages: Stages) -> Result<Summary> {
     let base = text::sha256(&state.summary);
-    let stage = session.chat.map_or(Ok(None), |chat| db.last_stage(chat, &base, session, state.summary_pinned))?;
+    let stage = session.chat.map_or(Ok(None), |chat| db.last_stage(chat, &base, session, stages))?;
     let (through, written) = stage.map(|stage| (stage.through, stage.text)).unzip();
     let written = written.flatten();
     Ok(Summary {
@@ -48,7 +57,10 @@ pub fn set(db: &Db, session: &Session, text: String, pinned: Option<bool>) -> Re
     if let Some(chat) = session.chat {
         let base = text::sha256(&text);
         // What the model once made of the same text would take its place at once.
-        if db.last_stage(chat, &base, session, false)?.is_some_and(|stage| stage.text.is_some() || text.is_empty()) {
+        if db
+            .last_stage(chat, &base, session, Stages::All)?
+            .is_some_and(|stage| stage.text.is_some() || text.is_empty())
+        {
             db.delete_stages(chat, &base)?;
         }
         if let Some(through) = shown.through.filter(|_| !text.is_empty()) {

@@ -1,6 +1,6 @@
 //! Telling those who watch a chat that a commit has changed it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
@@ -15,6 +15,7 @@ pub type LiveSession = Option<String>;
 pub(super) struct Changes {
     commits: AtomicU64,
     each_chat: EachChat,
+    stirred: EachChat,
     any_chat: watch::Sender<()>,
     chats: Mutex<HashMap<i64, watch::Sender<LiveSession>>>,
 }
@@ -31,8 +32,9 @@ impl Default for EachChat {
 const BACKLOG: usize = 16_384;
 
 impl Changes {
-    pub fn publish(&self, changed: Vec<(i64, LiveSession)>) {
+    pub fn publish(&self, changed: Vec<(i64, LiveSession)>, stirred: BTreeSet<i64>) {
         self.commits.fetch_add(1, Ordering::SeqCst);
+        stirred.into_iter().for_each(|chat| drop(self.stirred.0.send(chat)));
         for (chat, live) in changed {
             self.any_chat.send_replace(());
             // It fails only when nobody is listening.
@@ -59,6 +61,11 @@ impl Store {
         self.0.changes.each_chat.0.subscribe()
     }
 
+    /// The key of each chat that is [stirred](Db::stir).
+    pub fn stirred_chats(&self) -> broadcast::Receiver<i64> {
+        self.0.changes.stirred.0.subscribe()
+    }
+
     /// Its value means something only once it has changed.
     pub fn watch_chat(&self, chat: i64) -> watch::Receiver<LiveSession> {
         let mut chats = self.0.changes.chats.lock();
@@ -73,6 +80,11 @@ impl Db<'_> {
     /// The chat's watchers are told once this transaction is on disk.
     pub fn touch(&self, chat: i64) {
         self.touched.borrow_mut().insert(chat);
+    }
+
+    /// A player has done something after which the chat's memory may be behind. An import or a new title is no such thing.
+    pub fn stir(&self, chat: i64) {
+        self.stirred.borrow_mut().insert(chat);
     }
 
     pub fn touch_holder(&self, holder: &Holder) {

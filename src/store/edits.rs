@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use super::{Db, Holder, MessageKey};
+use super::{Change, Db, Holder, MessageKey};
 use crate::error::Result;
 
 /// `None` leaves that side of the message as the log has it.
@@ -34,28 +34,29 @@ impl Db<'_> {
 
     pub fn set_edit(&self, holder: &Holder, message: MessageKey, text: Option<&str>) -> Result<()> {
         let sql = "INSERT INTO edits VALUES (?1, ?2, ?3, ?4, NULL, 0, TRUE) ON CONFLICT DO UPDATE SET text = ?4, is_own = TRUE";
-        self.rewording(holder, message)?;
+        self.touch_holder(holder);
         self.run(sql, (holder, message.seq, message.owner, text)).map(drop)
     }
 
     pub fn set_hidden(&self, holder: &Holder, message: MessageKey, hidden: bool) -> Result<()> {
         let sql = "INSERT INTO edits VALUES (?1, ?2, ?3, NULL, ?4, 0, TRUE) ON CONFLICT DO UPDATE SET hidden = ?4, is_own = TRUE";
-        self.rewording(holder, message)?;
+        self.touch_holder(holder);
         self.run(sql, (holder, message.seq, message.owner, hidden)).map(drop)
     }
 
     pub fn set_deleted(&self, holder: &Holder, message: MessageKey) -> Result<()> {
-        self.rewording(holder, message)?;
+        self.touch_holder(holder);
+        self.outdate(holder, message, Change::Gone)?;
         let sql = "INSERT OR REPLACE INTO edits VALUES (?, ?, ?, NULL, NULL, 1, TRUE)";
         self.run(sql, (holder, message.seq, message.owner)).map(drop)
     }
 
-    /// What was made of a message goes when it changes.
-    fn rewording(&self, holder: &Holder, message: MessageKey) -> Result<()> {
+    /// Has a chat's memory follow a change of a message.
+    pub fn outdate(&self, holder: &Holder, message: MessageKey, change: Change) -> Result<()> {
         let Holder::Chat(chat) = *holder else { return Ok(()) };
-        self.touch(chat);
+        self.stir(chat);
         self.delete_vector(chat, message)?;
-        self.forget_stages(chat, message)
+        self.outdate_stages(chat, message, change)
     }
 
     /// Those that some holder has deleted, and whose text the log still has.
@@ -92,7 +93,7 @@ impl Db<'_> {
     pub fn move_edits(&self, from: &Holder, to: &Holder) -> Result<()> {
         let own = "SELECT owner, seq FROM edits WHERE holder = ? AND is_own";
         for message in self.all(own, [from], |row| Ok(MessageKey { owner: row.get(0)?, seq: row.get(1)? }))? {
-            self.rewording(to, message)?;
+            self.outdate(to, message, Change::Reworded)?;
         }
         let sql = "DELETE FROM edits WHERE holder = ? AND deleted = 0
                    AND (seq, owner) IN (SELECT seq, owner FROM edits WHERE holder = ? AND is_own)";

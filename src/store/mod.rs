@@ -58,7 +58,7 @@ pub use self::records::{Node, NodeId, Nodes, Record};
 pub use self::resources::Kind;
 pub use self::schema8::{Intent, IntentFile};
 pub use self::sessions::{FORMAT_VERSION, Session};
-pub use self::summaries::Stage;
+pub use self::summaries::{Change, Stage, Stages};
 pub use self::variants::{Head, Variant};
 pub use self::workspaces::{BoundWorkspace, ChatFiles, Seen};
 use crate::error::{Result, is_out_of_room};
@@ -160,8 +160,8 @@ impl Store {
         let mut connection = self.0.writer.lock();
         let db = Db::new(connection.transaction_with_behavior(TransactionBehavior::Immediate)?);
         let result = operation(&db)?;
-        let wants_scrub = db.wants_scrub.get();
-        self.0.changes.publish(db.commit()?);
+        let (wants_scrub, stirred) = (db.wants_scrub.get(), db.stirred.take());
+        self.0.changes.publish(db.commit()?, stirred);
         // Whoever waits goes first, or a job in slices would keep the lock to itself.
         MutexGuard::unlock_fair(connection);
         if wants_scrub {
@@ -191,13 +191,14 @@ pub struct Db<'a> {
     transaction: Transaction<'a>,
     /// The chats that it has changed.
     touched: RefCell<BTreeSet<i64>>,
+    stirred: RefCell<BTreeSet<i64>>,
     /// It has deleted something whose text must leave the disk.
     wants_scrub: Cell<bool>,
 }
 
 impl<'a> Db<'a> {
     fn new(transaction: Transaction<'a>) -> Self {
-        Self { transaction, touched: RefCell::default(), wants_scrub: Cell::new(false) }
+        Self { transaction, touched: RefCell::default(), stirred: RefCell::default(), wants_scrub: Cell::new(false) }
     }
 
     /// Returns the chats that it has changed.

@@ -4,10 +4,10 @@ use super::{Db, MessageKey};
 use crate::error::Result;
 
 impl Db<'_> {
-    /// Only if it was made from this source.
-    pub fn vector(&self, chat: i64, message: MessageKey, source: i64) -> Result<Option<Vec<u8>>> {
-        let sql = "SELECT vector FROM vectors WHERE owner = ? AND seq = ? AND chat = ? AND source = ?";
-        self.one(sql, (message.owner, message.seq, chat, source), |row| row.get(0))
+    /// Only if it was made from this source. A fork has no need to pay for it again, so it may be any chat's.
+    pub fn vector(&self, message: MessageKey, source: i64) -> Result<Option<Vec<u8>>> {
+        let sql = "SELECT vector FROM vectors WHERE owner = ? AND seq = ? AND source = ?";
+        self.one(sql, (message.owner, message.seq, source), |row| row.get(0))
     }
 
     pub fn put_vector(&self, chat: i64, message: MessageKey, source: i64, vector: &[u8]) -> Result<()> {

@@ -74,10 +74,7 @@ impl Inputs {
             has_had_guests: scene.has_had_guests,
             memory: scene::memory(&memory),
             overrides: scene::overrides(scene.overrides.unwrap_or_default()),
-            summary: scene::summary(
-                summary.map(|summary| summary.text).unwrap_or_default(),
-                scene.summary.unwrap_or_default(),
-            ),
+            summary: scene::summary(summary, scene.summary.unwrap_or_default()),
             order_group: selection::order_group(&selection),
             persona: user.as_ref().map(scene::persona),
             world_info: settings::world_info(db)?,

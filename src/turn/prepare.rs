@@ -19,7 +19,7 @@ use crate::blocking;
 use crate::error::{Code, Result};
 use crate::formats;
 use crate::library::{pictures, presets, rp, selection};
-use crate::memory::Recall;
+use crate::memory::{Focus, Recall};
 use crate::model::{Call, Connection, Models};
 use crate::prompt::{self, Assembly, Cue, HistoryHint, Memo, Recalled, ReplyGate, Transcript, Trigger, Turn};
 use crate::session::{Session, import_context};
@@ -88,6 +88,7 @@ struct Recipe {
     transcript: Option<Transcript>,
     rp_policy: Option<String>,
     recalled: Vec<(Line, usize)>,
+    focus: Focus,
     resolved: Resolved,
 }
 
@@ -241,13 +242,18 @@ impl Preparer {
     fn assemble(&self, store: &Store, question: &Question, loaded: Loaded, mut resolved: Resolved) -> Result<Prepared> {
         let Loaded { inputs, transcript, rp_policy, recall } = loaded;
         resolved.diagnostics.extend(recall.as_ref().and_then(recall::Search::warning));
-        let recalled = recall.map_or(Ok(Vec::new()), |search| store.read(|db| search.run(&self.recall, db)))?;
+        let (recalled, focus) =
+            recall.map_or(Ok(Default::default()), |search| store.read(|db| search.run(&self.recall, db)))?;
         let typed = match &question.text {
             Text::Draft(text) => text.clone().map(lines::draft),
             Text::Logged(_) => inputs.typed.clone(),
         };
         let trigger = question.trigger;
-        self.compile(store, inputs, Arc::new(Recipe { trigger, typed, transcript, rp_policy, recalled, resolved }))
+        self.compile(
+            store,
+            inputs,
+            Arc::new(Recipe { trigger, typed, transcript, rp_policy, recalled, focus, resolved }),
+        )
     }
 
     /// The same turn for a connection of which more is known. Nothing is loaded anew, so no macro runs twice.
@@ -260,8 +266,10 @@ impl Preparer {
     fn compile(&self, store: &Store, mut inputs: Inputs, recipe: Arc<Recipe>) -> Result<Prepared> {
         let recalled = recipe.recalled.iter().map(|(line, depth)| Recalled { message: line.borrowed(), depth: *depth });
         let recalled: Vec<_> = recalled.collect();
+        let focus = |text: &str| recipe.focus.within(text);
         let turn = Turn {
             recalled: &recalled,
+            focus: Some(&focus),
             trigger: recipe.trigger,
             typed: recipe.typed.as_ref().map(Line::borrowed),
             import_context: recipe.transcript.as_ref(),

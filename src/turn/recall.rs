@@ -5,14 +5,16 @@ use super::lines::{self, Line};
 use super::prepare::Preparer;
 use crate::error::{Code, Result};
 use crate::library::memory;
-use crate::memory::{Meaning, Recall, Wanted};
+use crate::memory::{Focus, Meaning, Recall, Wanted};
 use crate::model::Connection;
-use crate::prompt::{Diagnostic, DiagnosticKind};
-use crate::session::Session;
+use crate::prompt::{self, Diagnostic, DiagnosticKind, Recalled};
+use crate::session::{Entry, Session};
 use crate::store::Db;
 
 /// Hardly any text has fewer bytes to a token, so what is within so many bytes of the end is sent anyway.
 const FEWEST_BYTES_PER_TOKEN: f64 = 1.5;
+/// Nor more than this, so what lies further back is never sent.
+const MOST_BYTES_PER_TOKEN: f64 = 5.0;
 /// Enough to fill the share with any text, after those that turn out to be in the request.
 const READ_BYTES_PER_TOKEN: f64 = 12.0;
 const BY_WORDS_ALONE: &str = "the embedding service was slow or failed, so messages were recalled by their words alone";
@@ -42,7 +44,13 @@ impl Search {
         if inputs.earlier.messages == 0 && sent.len() == newest().count() {
             return Ok(None);
         }
+        let mut possible = room * MOST_BYTES_PER_TOKEN;
+        let is_possible = |line: &&Line| {
+            possible -= line.text.len() as f64;
+            possible > 0.0
+        };
         let wanted = Wanted {
+            out_below: newest().take_while(is_possible).last().map_or(i64::MAX, |line| line.seq),
             about: draft
                 .into_iter()
                 .chain(newest().map(|line| line.text.as_str()))
@@ -76,8 +84,20 @@ impl Search {
     }
 
     /// The best first, each with its depth.
-    pub fn run(&self, recall: &Recall, db: &Db) -> Result<Vec<(Line, usize)>> {
-        let found = recall.find(db, &self.session, &self.wanted)?.into_iter();
-        Ok(found.filter_map(|(entry, gap)| Some((lines::lines(vec![entry]).pop()?, gap + self.sent))).collect())
+    pub fn run(&self, recall: &Recall, db: &Db) -> Result<(Vec<(Line, usize)>, Focus)> {
+        let (found, focus) = recall.find(db, &self.session, &self.wanted)?;
+        let line = |(entry, gap): (Entry, usize)| Some((lines::lines(vec![entry]).pop()?, gap + self.sent));
+        Ok((found.into_iter().filter_map(line).collect(), focus))
+    }
+}
+
+impl Preparer {
+    /// Old messages as recall would tell them, one text for each. `depth` is that of the first, which the greeting may open.
+    pub fn retell(&self, inputs: &Inputs, entries: Vec<Entry>, depth: usize, with_greeting: bool) -> Vec<String> {
+        let lines: Vec<Line> =
+            entries.into_iter().map(|entry| lines::lines(vec![entry]).pop().unwrap_or_default()).collect();
+        let recalled =
+            lines.iter().enumerate().map(|(at, line)| Recalled { message: line.borrowed(), depth: depth - at });
+        inputs.with_chat(&self.memo, |chat| prompt::retold(chat, &Vec::from_iter(recalled), with_greeting))
     }
 }

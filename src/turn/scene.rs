@@ -12,7 +12,7 @@ use crate::prompt::{
     Cards, Cast, Member, Memory, Note, NotePosition, Overrides, Persona, PersonaPlace, Role, SpeakingOrder, Summary,
 };
 use crate::store::Db;
-use crate::text;
+use crate::{session, text};
 
 const PERSONA_DEPTH: u32 = 2;
 const RECALL_SHARE: f64 = 0.15;
@@ -48,10 +48,11 @@ pub fn overrides(CardOverrides { scenario, examples, system_prompt }: CardOverri
     Overrides { scenario, examples, system_prompt }
 }
 
-pub fn summary(text: String, settings: SummarySettings) -> Summary {
+pub fn summary(summary: Option<session::summary::Summary>, settings: SummarySettings) -> Summary {
     let default = Summary::default();
     Summary {
-        text,
+        read_through: summary.as_ref().filter(|it| it.is_models).and_then(|it| it.through).map(|key| key.seq),
+        text: summary.map(|summary| summary.text).unwrap_or_default(),
         position: position(settings.position(), default.position),
         depth: settings.depth.map_or(default.depth, |depth| depth as usize),
         role: lines::role(settings.role()),

@@ -1,6 +1,7 @@
 //! The owner of every running turn. A turn that was accepted runs to its end whether or not a client stays.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tavernd::api::{SendMessageRequest, SendMessageResponse, TurnReason, TurnStart};
 use tokio::runtime::Handle;
@@ -49,8 +50,9 @@ impl Turns {
             preparer,
             records,
             stopping: CancellationToken::new(),
-            embedding: Chores::default(),
-            summarizing: Chores::default(),
+            embedding: Chores::new(Duration::from_secs(1), Duration::from_secs(60)),
+            // Each try may be billed.
+            summarizing: Chores::new(Duration::from_secs(60), Duration::from_secs(3600)),
             snapshots,
             lives: Lives::default(),
             admission: Admission::default(),
@@ -161,6 +163,12 @@ impl Turns {
         self.ended(session_id, turn).await?;
         let end = self.read(session_id, |db, session| last_turn(db, &session)).await?;
         Ok(end.is_some_and(|end| end.turn > turn || end.reason() == TurnReason::Aborted))
+    }
+
+    /// Stops what a chat has going on in the background, and forgets how that went.
+    pub fn call_off_chores(&self, chat: i64) {
+        self.embedding.call_off(chat);
+        self.summarizing.call_off(chat);
     }
 
     /// After a session, or a message of it, was deleted: has its watchers look again, and drops its snapshots.

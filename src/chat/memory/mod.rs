@@ -1,6 +1,6 @@
 //! What a chat has done for its memory in the background: its messages embedded, and its summary written.
 //!
-//! Either begins when the chat changes, so a chat that nobody plays costs nothing.
+//! Either begins with a turn, an edit or a change of these settings, so a chat that nobody plays costs nothing.
 
 mod summary;
 mod vectors;
@@ -21,12 +21,10 @@ use crate::turn::Turns;
 
 /// Changes are gathered this long, so that a busy server reads the settings of many chats at once.
 const GATHER: Duration = Duration::from_millis(250);
-/// How long after a failure a question about the embeddings starts them again.
-const REST: Duration = Duration::from_secs(3);
 
 /// Never ends.
 pub async fn keep_up(turns: &Arc<Turns>) {
-    let mut changes = turns.store.changed_chats();
+    let mut changes = turns.store.stirred_chats();
     loop {
         let mut chats = match changes.recv().await {
             Ok(chat) => HashSet::from([chat]),
@@ -46,13 +44,12 @@ pub async fn keep_up(turns: &Arc<Turns>) {
     }
 }
 
-/// Work that has been switched off takes one more step, which forgets its last problem.
 fn start(turns: &Arc<Turns>, db: &Db, chat: i64) -> Result<()> {
     let settings = db.scene(&Holder::Chat(chat))?.memory.unwrap_or_default();
-    if settings.embedding_connection_id.is_some() || turns.embedding.progress(chat).problem.is_some() {
+    if settings.embedding_connection_id.is_some() {
         vectors::start(turns, chat);
     }
-    if settings.summary_connection_id.is_some() || turns.summarizing.progress(chat).problem.is_some() {
+    if settings.summary_connection_id.is_some() {
         summary::start(turns, chat);
     }
     Ok(())
@@ -64,11 +61,8 @@ pub fn get(turns: &Arc<Turns>, request: GetPlaythroughMemoryRequest) -> Result<G
     })?;
     let problem = turns.embedding.progress(chat).problem;
     // Whoever waits for the count to fall would wait for ever after a restart or a failure.
-    if unembedded > 0 && problem.as_ref().is_none_or(|(_, time)| time.elapsed() > REST) {
+    if unembedded > 0 {
         vectors::start(turns, chat);
     }
-    Ok(GetPlaythroughMemoryResponse {
-        pending: unindexed.max(unembedded as u32),
-        problem: problem.map(|(message, _)| message),
-    })
+    Ok(GetPlaythroughMemoryResponse { pending: unindexed.max(unembedded as u32), problem })
 }

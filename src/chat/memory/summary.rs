@@ -11,7 +11,6 @@ use crate::error::{Code, Error, Result};
 use crate::library::{connections, memory};
 use crate::memory::digest;
 use crate::model::{Connection, FailureKind};
-use crate::prompt::Setup;
 use crate::session::summary::{self, Summary};
 use crate::session::{self, Entry, Session};
 use crate::store::{Db, MessageKey, Stage};
@@ -20,6 +19,8 @@ use crate::turn::{Prepared, Question, Turns};
 const WORDS: u32 = 300;
 /// For a connection that gives no size, and that the chat does not play on.
 const CONTEXT: u32 = 8192;
+/// In messages.
+const LONGEST_PASSAGE: usize = 400;
 /// The summary is written once it fails to reach over this share of the messages in the context, the oldest. It then
 /// reaches over the second, so that it lasts for some turns and is ready before they leave.
 const AHEAD: [f64; 2] = [0.1, 0.35];
@@ -35,7 +36,7 @@ pub fn get_summary(turns: &Arc<Turns>, request: GetSummaryRequest) -> Result<Get
         written_by_model: summary.is_models,
         through_message_id: summary.through.map(session::message_id),
         writing: progress.is_running,
-        problem: progress.problem.map(|(message, _)| message),
+        problem: progress.problem,
     })
 }
 
@@ -43,6 +44,8 @@ pub fn set_summary(turns: &Arc<Turns>, request: SetSummaryRequest) -> Result<Set
     open::write_idle(&turns.store, &request.playthrough_id, |db, chat| {
         let head = open::own_head(db, chat)?;
         db.touch(chat.key);
+        turns.summarizing.call_off(chat.key);
+        db.stir(chat.key);
         summary::set(db, &head, request.text.clone(), request.pinned)?;
         Ok(SetSummaryResponse { pinned: summary::load(db, &head)?.is_pinned, text: request.text })
     })
@@ -61,9 +64,10 @@ struct Job {
     connection: Connection,
     words: u32,
     context: u32,
-    setup: Setup,
     summary: Summary,
     unread: Vec<Entry>,
+    /// The first of them as a request would tell them.
+    lines: Vec<String>,
 }
 
 async fn step(turns: Arc<Turns>, chat: i64) -> Result<bool> {
@@ -83,43 +87,30 @@ impl Job {
         let found = turns.store.read(|db| {
             let Some(chat) = db.listed_chat(chat)? else { return Ok(None) };
             let (settings, head) = (db.scene(&chat.holder())?.memory.unwrap_or_default(), open::head(db, &chat)?);
-            let summary = summary::load(db, &head)?;
+            let (summary, reach) = (summary::fresh(db, &head)?, after(summary::load(db, &head)?.through));
             let connection = memory::summarizer(db, turns.models(), &settings)?.filter(|_| !summary.is_pinned);
-            Ok(connection.map(|connection| (head, connection, settings.summary_words.unwrap_or(WORDS), summary)))
+            Ok(connection.map(|connection| (head, connection, settings.summary_words.unwrap_or(WORDS), summary, reach)))
         })?;
-        let Some((head, connection, words, summary)) = found else { return Ok(None) };
+        let Some((head, connection, words, summary, reach)) = found else { return Ok(None) };
         let question = Question { session_id: Some(head.id.clone()), ..Question::default() };
         let (Prepared { inputs, assembly, .. }, _) = turns.preparer.sketch(&turns.store, &question)?;
         let own = assembly.history.iter().filter(|placed| placed.index < inputs.lines.len());
         let mut sent: Vec<i64> = own.filter_map(|placed| placed.seq).collect();
         sent.sort_unstable();
-        if assembly.trimmed.messages == 0 || sent.is_empty() {
-            return Ok(None);
-        }
-        let [due, goal] = AHEAD.map(|share| sent[(sent.len() as f64 * share) as usize]);
+        let ahead =
+            |share: f64| sent.get((sent.len() as f64 * share) as usize).filter(|_| assembly.trimmed.messages > 0);
+        // A stale stage is written again as far as it reached.
+        let [due, goal] = AHEAD.map(|share| ahead(share).map_or(reach, |seq| reach.max(*seq)));
         let unread = turns.store.read(|db| shown(db, &head, after(summary.through)..=goal - 1))?;
         let plays_on_it = inputs.connection.as_ref().is_ok_and(|playing| playing.id == connection.id);
         let context =
             connection.facts().context_size.unwrap_or(if plays_on_it { inputs.setup.prompt_size() } else { CONTEXT });
-        let is_due = unread.first().is_some_and(|first| first.seq() < due);
-        Ok(is_due.then_some(Self { head, connection, words, context, setup: inputs.setup, summary, unread }))
-    }
-
-    fn lines(&self) -> Vec<String> {
-        let setup = &self.setup;
-        let line = |entry: &Entry| {
-            let usual = if entry.is_reply() { setup.character_name() } else { "Narrator" };
-            let usual = if entry.is_user() { setup.user_name() } else { usual };
-            format!("{}: {}", entry.message.speaker.as_deref().unwrap_or(usual), entry.text())
-        };
-        let mut lines: Vec<String> = self.unread.iter().map(line).collect();
-        if let Some(greeting) =
-            setup.greeting.as_ref().filter(|text| self.summary.through.is_none() && !text.is_empty())
-        {
-            let greeter = setup.greeter.as_deref().unwrap_or(setup.character_name());
-            lines[0].insert_str(0, &format!("{greeter}: {greeting}\n\n"));
+        if unread.first().is_none_or(|first| first.seq() >= due) {
+            return Ok(None);
         }
-        lines
+        let (next, depth) = (unread.iter().take(LONGEST_PASSAGE).cloned().collect(), unread.len() + sent.len());
+        let lines = turns.preparer.retell(&inputs, next, depth, summary.through.is_none());
+        Ok(Some(Self { head, connection, words, context, summary, unread, lines }))
     }
 
     /// Drops the text if what it was made of has changed meanwhile.
@@ -133,7 +124,7 @@ impl Job {
         now.retain(|entry| entry.seq() <= last.seq);
         let is_same =
             now.iter().map(|entry| (entry.key, entry.text())).eq(read.iter().map(|entry| (entry.key, entry.text())));
-        if is_same && summary::load(db, &head)? == self.summary {
+        if is_same && summary::fresh(db, &head)? == self.summary {
             db.put_stage(chat, &self.summary.base, &Stage { through: last, text: Some(text) })?;
         }
         Ok(())
@@ -161,7 +152,7 @@ async fn write(turns: &Turns, job: &Arc<Job>) -> Result<(String, usize)> {
     let mut context = job.context;
     loop {
         let asked = Arc::clone(job);
-        let question = move || Ok(digest::question(&asked.summary.text, &asked.lines(), asked.words, context));
+        let question = move || Ok(digest::question(&asked.summary.text, &asked.lines, asked.words, context));
         let digest::Digest { question, reply_tokens, lines } = blocking::run(question).await?;
         match turns.models().answer(&job.connection, question, reply_tokens).await {
             Err(failure) if failure.kind == FailureKind::ContextWindowExceeded && context > job.context / 4 => {

@@ -14,7 +14,7 @@ use crate::chat;
 use crate::error::Result;
 use crate::formats::chat::{Chat as File, Header, Line, summary};
 use crate::session::{self, Logged, Session, state};
-use crate::store::{Chat, ChatLine, Db, Event, Greeting, MessageKey, Variant};
+use crate::store::{Change, Chat, ChatLine, Db, Event, Greeting, MessageKey, Variant};
 
 pub struct Growth {
     /// The session that ends with what was imported last.
@@ -157,7 +157,10 @@ impl Growth {
     /// These hold for all of a chat's branches. A note that was changed here stays.
     fn take_settings(&self, db: &Db) -> Result<()> {
         let holder = self.session.holder();
-        self.switched.iter().try_for_each(|(message, hidden)| db.set_hidden(&holder, *message, *hidden))?;
+        for &(message, hidden) in &self.switched {
+            db.outdate(&holder, message, if hidden { Change::Gone } else { Change::Reworded })?;
+            db.set_hidden(&holder, message, hidden)?;
+        }
         if let Some(text) = self.greeting.clone() {
             db.set_greeting(&holder, Some(&Greeting { text, ..db.greeting(&holder)?.unwrap_or_default() }))?;
         }

@@ -54,7 +54,9 @@ impl Composer<'_, '_> {
         } else {
             summary.template.replace("{{summary}}", text)
         };
-        self.traced(&whole, Options::default(), [Arc::new(Source::new(SourceKind::Server, "summary", text))])
+        let entry_id = summary.read_through.map(|seq| seq.to_string());
+        let source = Source { entry_id, ..Source::new(SourceKind::Server, "summary", text) };
+        self.traced(&whole, Options::default(), [Arc::new(source)])
     }
 
     /// The author's note between the entries that are placed around it, and the persona outside those.

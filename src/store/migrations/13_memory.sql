@@ -16,6 +16,7 @@ CREATE TABLE summaries (
     seq   INTEGER NOT NULL,
     owner INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
     text  TEXT,          -- NULL where the player's own tells it this far
+    stale INTEGER NOT NULL DEFAULT FALSE, -- it tells of an old wording, and serves until it has been written again
     PRIMARY KEY (chat, base, seq, owner)
 ) STRICT;
 CREATE INDEX summaries_by_owner ON summaries (owner);

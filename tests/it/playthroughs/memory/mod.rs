@@ -125,3 +125,15 @@ async fn a_steady_request_starts_like_the_last_but_for_a_step_now_and_then() {
     starts.dedup();
     assert!((2..=4).contains(&starts.len()), "{} starts", starts.len());
 }
+
+#[tokio::test]
+async fn a_long_message_comes_back_in_part_even_while_its_topic_fills_the_context() {
+    let server = Server::start().await;
+    let long_one =
+        format!("{0} The amulet lies under the third stair. {0}", "Rain fell on the roofs all night. ".repeat(60));
+    let talk = "The amulet, the amulet! Where is that amulet? We must have the amulet before the moon is up again.";
+    let planted: Vec<_> = (270..300).map(|index| (index, talk)).chain([(7, &*long_one)]).collect();
+    let game = long(&server, english, &planted, json!({ "recall": true })).await;
+    let body = request(&server, &game, "The amulet?").await;
+    assert!(body.contains("Odo: …") && body.contains("under the third stair"), "{body}");
+}

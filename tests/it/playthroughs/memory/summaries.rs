@@ -56,8 +56,10 @@ async fn it_tells_what_has_left_the_context_and_follows_edits_and_branches() {
     assert!(request(&server, &game, "Well?").await.contains("[The story so far: Facts: COMPASS JADE]"));
 
     let url = reply_url(&server, &game, 10).await;
+    service.mood.send_replace(Mood::Stalling);
     server.patch(&url, json!({ "text": "Odo hides the SEXTANT." })).await.ok();
-    assert!(!request(&server, &game, "Well?").await.contains("COMPASS"));
+    assert!(request(&server, &game, "Well?").await.contains("Facts: COMPASS JADE"));
+    service.mood.send_replace(Mood::Working);
     comes_to(&server, &game, "Facts: SEXTANT JADE").await;
 
     let old = server.get(&format!("{}?before=71&limit=1", game.url)).await.ok()["turns"][0].take();
@@ -69,6 +71,7 @@ async fn it_tells_what_has_left_the_context_and_follows_edits_and_branches() {
     game.return_to(&server, &old).await;
     assert_eq!(summary(&server, &game).await["text"], "Facts: SEXTANT JADE");
 
+    server.patch(&url, json!({ "text": "Odo hides the SEXTANT.", "hidden": false })).await.ok();
     let fork = Game::of(&game.post(&server, "fork", json!({})).await.ok());
     for copy in [fork, copy_of(&server, &game).await] {
         assert_eq!(summary(&server, &copy).await["text"], "Facts: SEXTANT JADE");
@@ -78,7 +81,9 @@ async fn it_tells_what_has_left_the_context_and_follows_edits_and_branches() {
     assert_eq!(service.requests().len(), asked);
 
     server.delete(&url).await.ok();
+    assert!(!request(&server, &game, "Well?").await.contains("SEXTANT"));
     comes_to(&server, &game, "Facts: JADE").await;
+    assert!(!data_dir_holds(&server, "SEXTANT"));
 }
 
 #[tokio::test]
@@ -140,5 +145,23 @@ async fn on_the_chats_own_local_server_it_gives_way_to_a_turn_and_a_cut_off_text
         wait_for("the problem", async || Some(summary(&server, &game).await).filter(|it| it["problem"].is_string()));
     let failed = failed.await;
     assert!(text(&failed["problem"]).contains("summaryWords"));
+    let asked = server.model.requests().len();
+    game.say(&server, &["One.", "Two."]).await;
+    assert!(server.model.requests()[asked..].iter().all(|request| !request.prompt().contains("<passage>")));
     assert_eq!(failed["text"], "Odo said { { {setglobalvar::a::b}} < % 1 %>");
+}
+
+#[tokio::test]
+async fn an_import_spends_nothing_and_the_model_reads_what_the_scripts_leave() {
+    let server = Server::start().await;
+    let service = Service::connect(&server, summarize).await;
+    let memory = json!({ "summaryConnectionId": "second" });
+    server.put("/tavernd/v1/global/memory", json!({ "memory": memory })).await.ok();
+    let script = json!({ "id": "a", "findRegex": "/<ooc>.*<.ooc>/", "replaceString": "", "placement": [1, 2], "promptOnly": true });
+    server.put("/tavernd/v1/global/regex-scripts", json!({ "regexScripts": [script] })).await.ok();
+    let game = long(&server, english, &[(21, "An ANCHOR. <ooc>SECRET</ooc>")], memory).await;
+    wait_until("the index", async || server.get(&format!("{}/memory", game.url)).await.ok()["pending"] == 0).await;
+    assert!(service.requests().is_empty());
+    game.say(&server, &["On."]).await;
+    comes_to(&server, &game, "Facts: ANCHOR").await;
 }
