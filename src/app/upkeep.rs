@@ -23,12 +23,11 @@ pub async fn upkeep(app: Arc<App>) {
     let mut changes = app.store.watch_chats();
     let work = async {
         app.run("finish the last run's deletions", |app| chat::sweep_limbo(&app.turns, &app.left_in_limbo)).await;
+        let mut greetings_seen = None;
         loop {
             app.flush().await;
-            app.run("keep the greetings of chats that were taken in", |app| {
-                chat::settings::keep_greetings(&app.turns, &app.store.read(|db| db.chats_without_greeting())?)
-            })
-            .await;
+            let keep = move |app: &App| keep_greetings(app, greetings_seen);
+            greetings_seen = app.run("keep the greetings of chats that were taken in", keep).await;
             app.run("scrub the database's log", |app| {
                 app.store.scrub_if_due();
                 Ok(())
@@ -38,6 +37,15 @@ pub async fn upkeep(app: Arc<App>) {
         }
     };
     app.stopping.run_until_cancelled(join(work, index(&app))).await;
+}
+
+/// It reads all chats, so only if one has been taken in since the count was `seen`. Returns the count.
+fn keep_greetings(app: &App, seen: Option<u64>) -> Result<u64> {
+    let count = app.store.read(chat::settings::missing_greetings)?;
+    if seen != Some(count) {
+        chat::settings::keep_greetings(&app.turns, &app.store.read(|db| db.chats_without_greeting())?)?;
+    }
+    Ok(count)
 }
 
 /// On its own, since the first run over old chats may take minutes.
@@ -74,10 +82,12 @@ impl App {
         }
     }
 
-    async fn run(self: &Arc<Self>, what: &str, work: fn(&App) -> Result<()>) {
+    async fn run<T: Send + 'static>(
+        self: &Arc<Self>,
+        what: &str,
+        work: impl FnOnce(&App) -> Result<T> + Send + 'static,
+    ) -> Option<T> {
         let app = Arc::clone(self);
-        if let Err(error) = blocking::run(move || work(&app)).await {
-            tracing::warn!("could not {what}: {error}");
-        }
+        blocking::run(move || work(&app)).await.inspect_err(|error| tracing::warn!("could not {what}: {error}")).ok()
     }
 }

@@ -68,7 +68,7 @@ pub fn begin_swipe(
 }
 
 /// As it was typed or edited, since the new turn runs the scripts and macros again.
-fn copy(Entry { message, edit, hidden, .. }: Entry) -> Logged {
+pub fn copy(Entry { message, edit, hidden, .. }: Entry) -> Logged {
     let content = edit.map_or(message.content, |text| vec![text_block("text", text)]);
     Logged { id: ids::uuid(), content, hidden, stored_text: None, replaces: None, ..message }
 }

@@ -7,7 +7,7 @@ use tavernd::api::*;
 use super::again::{begin_swipe, start_of_round, swipe_reply};
 use super::open::{self, own_head};
 use super::view::{self, Unfinished};
-use super::{scene, tree};
+use super::{meanwhile, scene, tree};
 use crate::blocking;
 use crate::error::{Code, Result};
 use crate::library::pictures::Upload;
@@ -153,11 +153,8 @@ fn end_of_path(db: &Db, chat: &mut Chat) -> Result<Session> {
         return Err(open::busy());
     }
     if let Some(swipe) = &chat.swipe {
-        if let Some(session) = db.session(&swipe.session_id)?
-            && let Some(end) = db.first_event::<TurnEnd>(session.key, session.cut)?
-            && db.first_event::<Logged>(session.key, end.seq)?.is_some()
-        {
-            return Ok(session);
+        if !meanwhile::said(db, chat)?.is_empty() {
+            return session::find(db, &swipe.session_id);
         }
         chat.swipe = None;
         db.put_position(chat)?;
@@ -185,8 +182,10 @@ fn ask(
     prepare: impl FnOnce(&Db, &mut Chat) -> Result<(Session, Ask, Speakers)>,
 ) -> Result<Asked> {
     let (accepted, session_id) = open::write(&turns.store, chat_id, |db, chat| {
-        let (session, ask, speakers) = prepare(db, chat)?;
-        Ok((turns.accept(db, &session, ask, speakers, key)?, session.id))
+        meanwhile::keep(turns, db, chat, |chat| {
+            let (session, ask, speakers) = prepare(db, chat)?;
+            Ok((turns.accept(db, &session, ask, speakers, key)?, session.id))
+        })
     })?;
     turns.wake(&session_id);
     Ok(Asked { session_id, accepted, wait })

@@ -7,6 +7,7 @@ mod ask;
 mod create;
 mod delete;
 pub mod listing;
+mod meanwhile;
 pub mod members;
 pub mod messages;
 mod navigate;

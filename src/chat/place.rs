@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{members, tree};
+use super::{meanwhile, members, tree};
 use crate::clock;
 use crate::error::Result;
 use crate::session::{self, Entry, Session};
@@ -44,9 +44,10 @@ pub(super) fn is_behind(db: &Db, chat: &Chat) -> Result<bool> {
 pub(super) fn catch_up(db: &Db, chat: &mut Chat) -> Result<()> {
     let Some(head_id) = chat.head_id().map(str::to_owned) else { return members::give_root(db, chat) };
     let (version, swiped) = (chat.tree_version, swiped(db, chat)?);
-    // Turns that a legacy client sends meanwhile do not call off a swipe that is running.
+    // Turns that a legacy client sends meanwhile do not call off a swipe that is running, or that people wrote into.
     let is_swiping = chat.swipe.as_ref().map_or(Ok(false), |swipe| db.turn_is_open(&swipe.session_id))?;
-    let running_swipe = chat.swipe.clone().filter(|_| is_swiping);
+    let holds_messages = swiped.is_none() && !meanwhile::said(db, chat)?.is_empty();
+    let kept_swipe = chat.swipe.clone().filter(|_| is_swiping || holds_messages);
     for exchange in said_in_head(db, chat)? {
         match db.active_variant(chat.key, None)?.filter(|_| exchange.extends) {
             Some(last) => extend(db, chat, last, &head_id, exchange.reply)?,
@@ -62,7 +63,7 @@ pub(super) fn catch_up(db: &Db, chat: &mut Chat) -> Result<()> {
     } else if chat.tree_version == version {
         return Ok(());
     }
-    chat.swipe = running_swipe;
+    chat.swipe = kept_swipe;
     chat.listing.played_at = Some(clock::iso(clock::now()));
     db.put_position(chat)?;
     db.set_listing(chat.key, &chat.listing)

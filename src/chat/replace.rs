@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::members;
+use super::{meanwhile, members, settings};
 use crate::error::Result;
 use crate::store::{Chat, Db, Head, Variant};
 
@@ -63,10 +63,12 @@ pub fn replace(db: &Db, chat: &mut Chat, tree: Tree, known: i64) -> Result<()> {
     if let Some(swipe) = &chat.swipe
         && head != old_head
         && !db.turn_is_open(&swipe.session_id)?
+        && meanwhile::said(db, chat)?.is_empty()
     {
         chat.swipe = None;
     }
     chat.head = head.map(|head| head.session_id);
+    settings::note_missing_greeting(db, chat)?;
     db.put_position(chat)
 }
 

@@ -12,6 +12,8 @@ use crate::session::{edits, state};
 use crate::store::{Chat, Db};
 use crate::turn::Turns;
 
+const MISSING_GREETINGS: &str = "missing-greetings";
+
 pub fn get(turns: &Arc<Turns>, request: GetPlaythroughSettingsRequest) -> Result<GetPlaythroughSettingsResponse> {
     Ok(GetPlaythroughSettingsResponse { settings: Some(open::read(&turns.store, &request.playthrough_id, of)?) })
 }
@@ -112,6 +114,18 @@ pub fn choose_greeting(turns: &Arc<Turns>, request: ChooseGreetingRequest) -> Re
         db.set_greeting(&chat.holder(), greeting.as_ref().filter(|_| has_begun || text.is_some()))
     })?;
     view::last_page(turns, &playthrough_id)
+}
+
+/// Rises whenever a tree is taken in whose chat has no copy of its greeting.
+pub fn missing_greetings(db: &Db) -> Result<u64> {
+    Ok(db.setting(MISSING_GREETINGS)?.unwrap_or_default())
+}
+
+pub(super) fn note_missing_greeting(db: &Db, chat: &Chat) -> Result<()> {
+    match db.greeting(&chat.holder())? {
+        Some(_) => Ok(()),
+        None => db.put_setting(MISSING_GREETINGS, &(missing_greetings(db)? + 1)),
+    }
 }
 
 /// Gives chats that began elsewhere the copy of their greeting that a first turn here would have made.

@@ -26,7 +26,11 @@ pub fn change_character<T>(
         // A branch that has no turn in its chat may take another card, and then goes on by itself.
         if let Some(owner) = db.session(session_id)?.and_then(|session| session.chat)
             && selection::get(db, session_id)?.character_card_id.as_deref() != character_id
-            && !(db.is_listed(owner)? && members::named(db, &db.chat_by_key(owner)?)?.contains(session_id))
+            && db
+                .listed_chat(owner)?
+                .map(|chat| members::named(db, &chat))
+                .transpose()?
+                .is_none_or(|named| !named.contains(session_id))
         {
             members::leave(db, owner, session_id)?;
         }
