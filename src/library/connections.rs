@@ -88,6 +88,7 @@ pub fn delete(db: &Db, models: &Models, id: &str) -> Result<()> {
     if db.setting::<String>(DEFAULT_SETTING)?.as_deref() == Some(id) {
         db.delete_setting(DEFAULT_SETTING)?;
     }
+    db.delete_setting(&learnt_setting(id))?;
     db.delete_connection(id)
 }
 
@@ -127,11 +128,22 @@ fn default_id(db: &Db, models: &Models) -> Result<Option<String>> {
 }
 
 fn find(db: &Db, models: &Models, id: &str) -> Result<Option<Connection>> {
+    let learnt = db.setting(&learnt_setting(id))?;
     if id == FLAGS_ID {
-        return Ok(models.flags().map(|flags| models.informed(flags.clone())));
+        return Ok(models.flags().map(|flags| models.informed(flags.clone(), learnt)));
     }
     let Some((settings, key)) = db.connection(id)? else { return Ok(None) };
-    Ok(Some(models.informed(Connection::new(id, settings, ApiKey::parse(&key.unwrap_or_default())?)?)))
+    Ok(Some(models.informed(Connection::new(id, settings, ApiKey::parse(&key.unwrap_or_default())?)?, learnt)))
+}
+
+/// Stores what the connection's replies have shown about its model, if that is news.
+pub fn remember(db: &Db, models: &Models, connection: &Connection) -> Result<()> {
+    let (name, learnt) = (learnt_setting(&connection.id), models.learnt(connection));
+    if db.setting(&name)?.as_ref() == Some(&learnt) { Ok(()) } else { db.put_setting(&name, &learnt) }
+}
+
+fn learnt_setting(id: &str) -> String {
+    format!("learnt/{id}")
 }
 
 fn load_stored(db: &Db, models: &Models, id: &str) -> Result<Connection> {

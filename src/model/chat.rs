@@ -2,6 +2,7 @@
 
 mod answer;
 mod channel;
+mod deltas;
 
 use gateway::{Object, ToJson};
 use reqwest::Url;

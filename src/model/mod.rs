@@ -34,6 +34,7 @@ pub use self::connection::Connection;
 pub use self::failure::{Failure, FailureKind, Overflow, Remedy};
 use self::http::Http;
 pub use self::key::ApiKey;
+pub use self::observed::Learnt;
 use self::observed::Observations;
 pub use self::protocol::rows;
 pub use self::reply::{Ending, Finish, Piece, Usage};
@@ -59,10 +60,16 @@ impl Models {
         self.flags.as_ref()
     }
 
-    /// The connection with what its earlier replies have shown about its model.
-    pub fn informed(&self, connection: Connection) -> Connection {
+    /// The connection with what its earlier replies have shown about its model, in this run or else in the last.
+    pub fn informed(&self, connection: Connection, stored: Option<Learnt>) -> Connection {
+        stored.into_iter().for_each(|learnt| self.observations.restore(learnt));
         let observed = self.observations.of(&connection);
         connection.knowing(observed)
+    }
+
+    /// What to store for the next run.
+    pub fn learnt(&self, connection: &Connection) -> Learnt {
+        self.observations.learnt(connection)
     }
 
     /// Spells `request` as the connection's service wants it. Nothing is sent yet. The service's own count is compared

@@ -1,4 +1,4 @@
-//! What a model's replies have shown about it. It is kept in memory, for as long as the connection's settings stand.
+//! What a model's replies have shown about it. It holds for as long as the connection's settings stand.
 
 use std::collections::HashMap;
 
@@ -8,6 +8,7 @@ use prost::Message;
 use super::Connection;
 use super::services::Counting;
 use crate::prompt::ModelFacts;
+use crate::text;
 
 /// In a shorter prompt the chat template's own tokens would distort the ratio.
 const MIN_COUNTED: f64 = 500.0;
@@ -56,18 +57,46 @@ impl Observed {
     }
 }
 
-/// By the encoded settings.
+/// An [`Observed`] between two runs. The field numbers are a storage format.
+#[derive(Clone, PartialEq, Message)]
+pub struct Learnt {
+    /// The SHA-256 of the settings for which it holds.
+    #[prost(string, tag = "1")]
+    settings: String,
+    #[prost(double, tag = "2")]
+    token_ratio: f64,
+    #[prost(bool, tag = "3")]
+    thinks: bool,
+    #[prost(bool, tag = "4")]
+    starts_in_thought: bool,
+}
+
+/// By the SHA-256 of the settings.
 #[derive(Default)]
-pub struct Observations(Mutex<HashMap<Vec<u8>, Observed>>);
+pub struct Observations(Mutex<HashMap<String, Observed>>);
 
 impl Observations {
     pub fn of(&self, connection: &Connection) -> Observed {
-        self.0.lock().get(&connection.settings.encode_to_vec()).copied().unwrap_or_default()
+        self.0.lock().get(&key(connection)).copied().unwrap_or_default()
     }
 
     pub fn update(&self, connection: &Connection, change: impl FnOnce(&mut Observed)) {
-        change(self.0.lock().entry(connection.settings.encode_to_vec()).or_default());
+        change(self.0.lock().entry(key(connection)).or_default());
     }
+
+    pub fn learnt(&self, connection: &Connection) -> Learnt {
+        let Observed { token_ratio, thinks, starts_in_thought } = self.of(connection);
+        Learnt { settings: key(connection), token_ratio, thinks, starts_in_thought }
+    }
+
+    /// What this run has seen is newer, and stays.
+    pub fn restore(&self, Learnt { settings, token_ratio, thinks, starts_in_thought }: Learnt) {
+        self.0.lock().entry(settings).or_insert(Observed { token_ratio, thinks, starts_in_thought });
+    }
+}
+
+fn key(connection: &Connection) -> String {
+    text::sha256(connection.settings.encode_to_vec())
 }
 
 #[cfg(test)]

@@ -108,12 +108,11 @@ impl<R: AsyncBufRead + Unpin> Reading<R> {
         if !self.has_finished() || torn && self.was_writing {
             return Err(failure);
         }
-        self.reply.close();
-        Ok(())
+        self.reply.close()
     }
 
     fn close(&mut self) -> Result<(), Failure> {
-        self.reply.close();
+        self.reply.close()?;
         self.misunderstanding().map_or(Ok(()), Err)
     }
 

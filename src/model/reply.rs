@@ -173,13 +173,15 @@ impl Reply {
         !self.tool_calls.is_empty()
     }
 
-    pub fn close(&mut self) {
+    pub fn close(&mut self) -> Result<(), Failure> {
+        super::chat::Heard::finish(self)?;
         let reasoning = self.reasoning.finish().to_owned();
         self.reason(reasoning);
         let text = self.echo.finish() + self.text.finish();
         self.splitter.push(&text, &mut self.pieces);
         self.splitter.close(self.outcome() == Finish::Stop, &mut self.pieces);
         self.closed = true;
+        Ok(())
     }
 
     /// Grows with every word.

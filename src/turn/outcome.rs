@@ -11,8 +11,8 @@ use super::request::{Request, keep_stored_form};
 use super::{Turns, queue};
 use crate::audit;
 use crate::error::{Error, Result};
-use crate::library::rp;
-use crate::model::{Ending, Finish};
+use crate::library::{connections, rp};
+use crate::model::{Connection, Ending, Finish};
 use crate::prompt::{self, HistoryHint};
 use crate::session::{self, Logged, Session, find, state, text_block};
 use crate::store::{Db, Event};
@@ -30,6 +30,21 @@ pub struct Outcome {
     /// All of the reply but its content. Set once a request was on its way.
     blank: Option<Logged>,
     reply: Option<Logged>,
+    /// The one that was asked.
+    connection: Option<Connection>,
+}
+
+/// A reply as the reserve holds it. The field numbers are a storage format.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Held {
+    #[prost(string, tag = "1")]
+    pub session_id: String,
+    #[prost(int64, tag = "2")]
+    pub start_seq: i64,
+    #[prost(message, required, tag = "3")]
+    end: TurnEnd,
+    #[prost(message, required, tag = "4")]
+    reply: Logged,
 }
 
 impl Outcome {
@@ -43,6 +58,7 @@ impl Outcome {
             end,
             blank: None,
             reply: None,
+            connection: None,
         }
     }
 
@@ -51,6 +67,20 @@ impl Outcome {
         let mut outcome = Self { blank: Some(Logged::default()), reply: saved, ..Self::new(start) };
         outcome.end.set_reason(TurnReason::Interrupted);
         outcome
+    }
+
+    /// Of a turn whose reply the last run could not store.
+    pub fn held(start: &Event<TurnStart>, held: &Held) -> Self {
+        Self { end: held.end.clone(), ..Self::crashed(start, Some(held.reply.clone())) }
+    }
+
+    /// Keeps the reply on disk while the database refuses it.
+    pub fn hold(&self, turns: &Turns, session_id: &str) {
+        let Some(reply) = self.reply.clone() else { return };
+        let held = Held { session_id: session_id.to_owned(), start_seq: self.start_seq, end: self.end.clone(), reply };
+        if let Err(error) = turns.reserve.hold(session_id, &held) {
+            tracing::error!(session = session_id, "a reply is only in memory; make room before you stop: {error}");
+        }
     }
 
     /// Of a turn that only adds its messages.
@@ -63,6 +93,7 @@ impl Outcome {
     pub fn sent(&mut self, request: &Request) {
         self.blank = Some(Logged { continues: self.trigger == Trigger::Continue, ..request.reply.clone() });
         self.guests = Some(request.guests.clone());
+        self.connection.clone_from(&request.connection);
         self.end.warnings.clone_from(&request.warnings);
     }
 
@@ -142,6 +173,7 @@ impl Outcome {
                     state::save_globals(db, &inputs.globals, &stored.globals)?;
                 }
             }
+            self.connection.iter().try_for_each(|asked| connections::remember(db, turns.models(), asked))?;
             let (seq, ask) = queue::close(db, &session, &self.end, turns.place)?;
             if self.blank.is_none() && self.end.failure.is_some() {
                 audit::assembly_failed(db, turns.records, &session, seq, &self.end)?;

@@ -8,6 +8,7 @@ use super::Turns;
 use super::prepare::Prepared;
 use crate::audit::{self, Capture, Outgoing, Recording, Sending};
 use crate::error::{Code, Result};
+use crate::model::Connection;
 use crate::session::{Logged, Session, find, state};
 use crate::store::{Db, Event};
 use crate::{blocking, ids};
@@ -20,6 +21,7 @@ pub struct Request {
     pub reply: Logged,
     pub warnings: Vec<AssemblyDiagnostic>,
     pub guests: Vec<String>,
+    pub connection: Option<Connection>,
     turn: OpenTurn,
     start_seq: i64,
     /// What is on record, and has made its changes.
@@ -50,6 +52,7 @@ impl Request {
         let diagnostics = audit::diagnostics(&prepared.assembly).into_iter();
         Self {
             reply,
+            connection: inputs.connection.clone().ok(),
             guests: inputs.setup.guests.clone(),
             warnings: diagnostics.filter(|diagnostic| diagnostic.severity == "warning").take(MAX_WARNINGS).collect(),
             turn: OpenTurn { turns: Arc::clone(turns), session_id: session_id.to_owned(), number: start.data.turn },

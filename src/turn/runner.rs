@@ -16,6 +16,7 @@ use super::live::{Draft, Live};
 use super::outcome::Outcome;
 use super::prepare::{self, Question, Text};
 use super::request::Request;
+use super::turns::lacks_reserve;
 use crate::blocking;
 use crate::error::{Code, Error, Result};
 use crate::store::Event;
@@ -39,7 +40,11 @@ pub async fn drain(turns: Arc<Turns>, live: Arc<Live>) {
         let store = |faults| {
             let (turns, live, outcome) = (Arc::clone(&turns), Arc::clone(&live), Arc::clone(&outcome));
             let store = if faults < MAX_FAULTS { Outcome::store } else { Outcome::store_text };
-            blocking::run(move || store(&outcome, &turns, &live.session_id))
+            blocking::run(move || {
+                store(&outcome, &turns, &live.session_id).inspect_err(|_| outcome.hold(&turns, &live.session_id))?;
+                turns.reserve.release(&live.session_id).unwrap_or_else(lacks_reserve);
+                Ok(())
+            })
         };
         if persist(&turns, store).await.is_none() {
             return;

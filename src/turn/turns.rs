@@ -10,19 +10,19 @@ use tokio_util::task::TaskTracker;
 use super::admission::Admission;
 use super::inputs::Inputs;
 use super::live::Lives;
-use super::outcome::Outcome;
+use super::outcome::{Held, Outcome};
 use super::prepare::Preparer;
 use super::queue::{self, Place};
 use super::round::{self, Speakers};
 use super::runner;
 use crate::audit::{self, Snapshots};
 use crate::blocking;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::library::connections;
 use crate::model::Models;
 use crate::prompt;
 use crate::session::{Session, find, last_turn};
-use crate::store::{Ask, Db, Greeting, Store};
+use crate::store::{Ask, Db, Greeting, Reserve, Store};
 
 pub struct Turns {
     pub store: Store,
@@ -34,6 +34,7 @@ pub struct Turns {
     pub(super) lives: Lives,
     pub(super) admission: Admission,
     pub(super) place: Place,
+    pub(super) reserve: Reserve,
     runners: TaskTracker,
     runtime: Handle,
 }
@@ -41,6 +42,7 @@ pub struct Turns {
 impl Turns {
     pub fn new(store: Store, preparer: Preparer, records: audit::Limits, snapshots: Snapshots, place: Place) -> Self {
         Self {
+            reserve: Reserve::new(store.directory()),
             store,
             preparer,
             records,
@@ -54,19 +56,27 @@ impl Turns {
         }
     }
 
-    /// Closes the turns that a crash left open, and goes on with those that wait.
+    /// Closes the turns that a crash or a full disk left open, and goes on with those that wait.
     pub fn resume(self: &Arc<Self>) -> Result<()> {
-        for session in self.store.read(|db| db.busy_sessions())? {
+        let held: Vec<Held> = self.reserve.records().map_err(Error::internal)?;
+        let busy = self.store.read(|db| db.busy_sessions())?;
+        for session in &busy {
             let crashed = self.store.read(|db| {
                 let start = db.last_event::<TurnStart>(session.key)?.filter(|_| session.open_turn.is_some());
-                start.map(|start| Ok(Outcome::crashed(&start, db.draft(session.key, start.data.turn)?))).transpose()
+                let Some(start) = start else { return Ok(None) };
+                Ok(Some(match held.iter().find(|held| held.session_id == session.id && held.start_seq == start.seq) {
+                    Some(held) => Outcome::held(&start, held),
+                    None => Outcome::crashed(&start, db.draft(session.key, start.data.turn)?),
+                }))
             })?;
             match crashed {
                 Some(outcome) => outcome.store(self, &session.id).or_else(|_| outcome.store_text(self, &session.id))?,
-                None => self.store.write(|db| queue::open_next(db, &session))?,
+                None => self.store.write(|db| queue::open_next(db, session))?,
             }
-            self.wake(&session.id);
         }
+        // No turn may run, and so use the reserve, before that is empty.
+        self.reserve.renew().unwrap_or_else(lacks_reserve);
+        busy.iter().for_each(|session| self.wake(&session.id));
         Ok(())
     }
 
@@ -204,4 +214,8 @@ impl Turns {
         let (store, id) = (self.store.clone(), session_id.to_owned());
         blocking::run(move || store.read(|db| read(db, find(db, &id)?))).await
     }
+}
+
+pub(super) fn lacks_reserve(error: std::io::Error) {
+    tracing::warn!("could not set room aside for replies that end on a full disk: {error}");
 }

@@ -89,6 +89,20 @@ pub struct Heard {
     plain_reasoning: bool,
 }
 
+impl Heard {
+    /// Gives the reply what was held back until its end.
+    pub fn finish(reply: &mut Reply) -> Result<(), Failure> {
+        let (reasoning, text) = (reply.heard.reasoning.finish(), reply.heard.text.finish());
+        reply.reasoning(&reasoning.unwrap_or_default());
+        reply.text(&text.ok_or_else(disagreement)?);
+        Ok(())
+    }
+}
+
+fn disagreement() -> Failure {
+    Failure::new(FailureKind::BadResponse, "the model service sent two versions of the reply that do not agree")
+}
+
 impl Chunk {
     /// The chunk is itself the error, with no `error` member around it.
     pub fn is_error(&self) -> bool {
@@ -163,10 +177,7 @@ impl Said {
         // Reasoning that is told again in other words, as a summary is, takes nothing from the reply.
         let reasoning = news(&mut reply.heard.reasoning, &reasoning).unwrap_or_default();
         reply.reasoning(&reasoning);
-        let Some(new) = news(&mut reply.heard.text, &text) else {
-            let message = "the model service sent two versions of the reply that do not agree";
-            return Err(Failure::new(FailureKind::BadResponse, message).quoting(&Joiner::whole(&text)));
-        };
+        let new = news(&mut reply.heard.text, &text).ok_or_else(|| disagreement().quoting(&Joiner::whole(&text)))?;
         reply.text(&new);
         reply.refuse(&refusal);
         let calls = self.tool_calls.filter(|_| is_delta || !reply.has_tool_calls());

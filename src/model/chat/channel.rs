@@ -1,10 +1,12 @@
 //! The text or the reasoning of a reply, which a service may send as deltas, as whole messages, or as both.
 
+use super::deltas::Deltas;
 use crate::model::fragment::Joiner;
 
 /// Its methods give what is new in the words, or `None` if they contradict what has been said.
 #[derive(Default)]
 pub struct Channel {
+    deltas: Deltas,
     said: Vec<u8>,
     /// How much of that the deltas have covered. Messages gave the rest.
     covered: usize,
@@ -14,6 +16,28 @@ pub struct Channel {
 
 impl Channel {
     pub fn delta(&mut self, words: &[u8]) -> Option<Vec<u8>> {
+        if words.is_empty() {
+            return Some(Vec::new());
+        }
+        let piece = self.deltas.push(words, &self.said[..self.covered])?;
+        self.piece(&piece)
+    }
+
+    pub fn message(&mut self, words: &[u8]) -> Option<Vec<u8>> {
+        if words.is_empty() {
+            return Some(Vec::new());
+        }
+        let held = self.deltas.told(words);
+        Some([self.piece(&held)?, self.whole(words)?].concat())
+    }
+
+    /// What was held back until the end.
+    pub fn finish(&mut self) -> Option<Vec<u8>> {
+        let held = self.deltas.finish();
+        self.piece(&held)
+    }
+
+    fn piece(&mut self, words: &[u8]) -> Option<Vec<u8>> {
         if words.is_empty() {
             return Some(Vec::new());
         }
@@ -34,7 +58,7 @@ impl Channel {
         Some(new.to_vec())
     }
 
-    pub fn message(&mut self, words: &[u8]) -> Option<Vec<u8>> {
+    fn whole(&mut self, words: &[u8]) -> Option<Vec<u8>> {
         let new = match words.strip_prefix(&self.said[..]) {
             Some(new) => {
                 self.retells |= !self.said.trim_ascii().is_empty();

@@ -58,7 +58,7 @@ impl Event {
                 let delta = self.delta.unwrap_or_default();
                 read_stop(delta.stop_reason, &delta.stop_details, reply)?;
             }
-            "message_stop" => reply.close(),
+            "message_stop" => reply.close()?,
             "ping" => {}
             "message" => {
                 (0..).zip(self.content.into_iter().flatten()).for_each(|(index, block)| block.read(index, reply));

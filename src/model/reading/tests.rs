@@ -57,6 +57,43 @@ fn spelt(text: &str, finish: &str) -> Vec<u8> {
     events(text.chars().map(|c| json!({ "delta": { "content": c } })).chain([json!({ "finish_reason": finish })]))
 }
 
+fn deltas(member: &str, texts: &[&str]) -> Vec<u8> {
+    events(texts.iter().map(|text| json!({ "delta": { member: text } })))
+}
+
+#[test]
+fn cumulative_deltas_are_kept_once_and_true_repeats_whole() {
+    let ferry = "The ferry leaves on the ebb.";
+    let rules = ["-", "--", "----", &"-".repeat(32), "\nEnd."];
+    for (texts, kept) in [
+        (&["The", "The ferry", "The ferry", "The ferry leaves", ferry, ferry][..], ferry),
+        (&["Yes", "Yes."], "Yes."),
+        (&["*", "*好", "*好*"], "*好*"),
+        (&["The ferry", " leaves on", " the ebb.", ferry], ferry),
+        (&["Ha", "Ha", "Ha!"], "HaHaHa!"),
+        (&["Ha", "Ha!", " No."], "HaHa! No."),
+        (&["*", "*Yes**"], "**Yes**"),
+        (&[ferry, ferry], &ferry.repeat(2)),
+        (&rules, &rules.concat()),
+    ] {
+        let read = read(&expected("custom", None), &deltas("content", texts), 7).unwrap();
+        assert_eq!([&*read.streamed[1], read.kept()[1]], [kept; 2], "{texts:?}");
+    }
+    let thought = ["Tide", "Tide first."].map(|text| json!({ "delta": { "reasoning_content": text } }));
+    let said = ["On", "On we go."].map(|text| json!({ "delta": { "content": text } }));
+    let body = events(thought.into_iter().chain(said).chain([json!({ "message": { "content": "On we go." } })]));
+    assert_eq!(read(&expected("custom", None), &body, 7).unwrap().kept(), ["Tide first.", "On we go."]);
+}
+
+#[test]
+fn deltas_that_change_their_kind_fail() {
+    let grown = ["The", "The ferry", "The ferry leaves", "The ferry leaves on the ebb."];
+    for texts in [[&grown[..], &[" Run."]].concat(), [&["Well. "], &grown[..]].concat()] {
+        let failure = read(&expected("custom", None), &deltas("content", &texts), 7).unwrap_err();
+        assert!(failure.message.contains("do not agree"), "{texts:?}: {failure:?}");
+    }
+}
+
 #[test]
 fn only_a_leading_section_is_reasoning() {
     for (service, written, kept) in [

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::input::{World, call_every_route};
 use super::{Game, MIB, PLAYTHROUGHS, assert_no_internal_fault, list, seeded, text};
-use crate::support::Server;
 use crate::support::model::end_frames;
+use crate::support::{Server, wait_until};
 
 /// No file can be written beyond `bytes`.
 fn limit_files(server: &Server, bytes: usize) {
@@ -69,6 +69,39 @@ async fn a_reply_that_ends_meanwhile_waits_for_room_and_so_does_the_queue() {
 
     make_room(&server);
     assert_eq!(game.shown(&server).await[2..], ["two", "Kept.", "three", "echo: three"]);
+}
+
+/// The write-ahead log is past the limit, and so takes nothing more.
+#[tokio::test]
+async fn a_reply_that_waits_for_room_outlasts_a_stop_and_a_crash() {
+    for (is_killed, has_ended) in [(false, true), (true, true), (false, false)] {
+        let mut server = Server::with_workspace().await;
+        let game = Game::start(&server).await;
+        let (feed, mut events) = (server.model.feed(), server.events(&format!("{}/events", game.url)).await);
+        game.act(&server, "send", json!({ "text": "two" })).await.ok();
+        game.act(&server, "send", json!({ "text": "three" })).await.ok();
+        server.model.request(1).await;
+
+        limit_files(&server, 16 << 10);
+        feed.text("Kept whole.");
+        while events.next().await.data["event"]["text"] != "Kept whole." {}
+        let reserve = server.data_dir().join("tavernd.reserve");
+        let is_held = || fs::read(&reserve).unwrap()[..4096].windows(11).any(|bytes| bytes == b"Kept whole.");
+        if has_ended {
+            feed.raw(end_frames("stop"));
+            wait_until("the reply to be held", async || is_held()).await;
+        }
+        game.act(&server, "send", json!({ "text": "no room" })).await.refused(507, "STORAGE_FULL");
+        if is_killed {
+            server.kill().await;
+        }
+        server.restart().await;
+
+        assert_eq!(game.shown(&server).await[2..], ["two", "Kept whole.", "three", "echo: three"]);
+        let end = game.story(&server).await["turns"][1]["end"].take();
+        assert_eq!(end["reason"], if has_ended { "completed" } else { "interrupted" });
+        assert!(!is_held());
+    }
 }
 
 #[tokio::test]

@@ -25,6 +25,19 @@ async fn the_services_own_count_corrects_the_next_prompt() {
 }
 
 #[tokio::test]
+async fn the_correction_outlasts_a_crash() {
+    let mut server = Server::with_workspace().await;
+    let session = session_with(&server, json!({ "url": server.model.url(), "model": "m", "contextSize": 2500 })).await;
+    let usage = frame(json!({ "choices": [], "usage": { "prompt_tokens": 2000 } }));
+    server.model.script(Answer::frames([text_frame("Aye."), usage, "data: [DONE]\n\n".into()]));
+    server.turn(&session, &format!("First.{}", " rain".repeat(950))).await;
+    server.kill().await;
+    server.restart().await;
+    server.say(&session, &" rain".repeat(500)).await;
+    assert!(!server.model.last_request().prompt().contains("First."));
+}
+
+#[tokio::test]
 async fn the_smaller_context_applies_and_the_presets_reply_length() {
     let server = Server::with_workspace().await;
     let settings = json!({ "url": server.model.url(), "model": "m", "contextSize": 1024, "replyTokens": 77 });
