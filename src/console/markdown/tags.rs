@@ -168,7 +168,7 @@ fn tag(text: &str) -> Option<Piece> {
     None
 }
 
-/// `<sighs>` and `<a long pause>` are prose: nothing closes them, and they give no attribute a value.
+/// `<sighs>`, `<sighs/>` and `<a long pause>` are prose: nothing closes them, and they give no attribute a value.
 fn tell_prose_from_markup(pieces: &mut [Piece]) {
     let mut closings: HashMap<String, usize> = HashMap::new();
     for piece in pieces.iter_mut().rev().filter(|piece| !piece.name.is_empty()) {
@@ -177,10 +177,9 @@ fn tell_prose_from_markup(pieces: &mut [Piece]) {
             *later += 1;
             continue;
         }
-        let words = piece.raw[1 + piece.name.len()..piece.raw.len() - 1].trim();
+        let words = piece.raw[1 + piece.name.len()..piece.raw.len() - 1].trim_end_matches('/').trim();
         let is_plain_html = piece.role != Role::Dropped && ["", "open"].contains(&words);
-        let is_markup =
-            is_plain_html || words.contains('=') || words.ends_with('/') || UNCLOSED.contains(&&*piece.name);
+        let is_markup = is_plain_html || words.contains('=') || UNCLOSED.contains(&&*piece.name);
         if *later == 0 && !is_markup {
             piece.role = Role::Text;
         }

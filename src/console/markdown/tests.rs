@@ -63,6 +63,7 @@ fn a_text_past_the_limit_is_escaped_whole() {
 fn every_word_is_shown_on_its_line() {
     check(&[
         ("I nod <sighs>", "<p>I nod &lt;sighs&gt;</p>"),
+        ("<sighs/> No.<br/><a long pause />", "<p>&lt;sighs/&gt; No.<br>&lt;a long pause /&gt;</p>"),
         ("<a long pause> Yes. <i mean it>", "<p>&lt;a long pause&gt; Yes. &lt;i mean it&gt;</p>"),
         ("<div\nI <3 it <!-- so", "<p>&lt;div<br>\nI &lt;3 it &lt;!-- so</p>"),
         ("[Place]: Quay", "<p>[Place]: Quay</p>"),
@@ -95,7 +96,7 @@ fn markdown_and_html_keep_their_structure() {
         ),
         ("<div>\n<b>a</b>\n<b>b</b>: c\nd\n\ne\n</div>", "<div><b>a</b>\n<b>b</b>: c<br>\nd<br>\n<br>\ne</div>"),
         ("<div\n  title=\"a > b\"\n>c<br>\nd</div>", "<div title=\"a &gt; b\">c<br>d</div>"),
-        ("<!-- a\n\nb --><style>\n* {}\n\n</style><Panel/>c", "<p>c</p>"),
+        ("<!-- a\n\nb --><style>\n* {}\n\n</style><Panel id=1/>c", "<p>c</p>"),
         ("<pre>*a*\n  b</pre>", "<pre>*a*\n  b</pre>"),
         ("* * *\n\\*a\\* \\<b>", "<hr>\n<p>*a* &lt;b&gt;</p>"),
     ]);
@@ -164,7 +165,7 @@ proptest! {
     #[test]
     fn no_word_of_prose_is_lost(
         shapes in prop::collection::vec(prop::sample::select(vec![
-            "#", "<#>", "<i #>", "[#]: a", "[a]: #", "[a](#)", "*#*", "**#:**", "~#~", "<x>#</x>", "\n", "\n\n", "\n    ",
+            "#", "<#>", "<#/>", "<i #>", "[#]: a", "[a]: #", "[a](#)", "*#*", "**#:**", "~#~", "<x>#</x>", "\n", "\n\n", "\n    ",
             "\n---\n", "\n- ", "\n> ", "\n| a |\n|-|\n", " | ", "\n<div>\n", "\n</div>\n", "`#`",
         ]), 1..12),
     ) {
