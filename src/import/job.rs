@@ -14,6 +14,7 @@ use super::source::{Folder, Listing, Source};
 use super::summary::{Remarks, Subject, Summary};
 use crate::error::{Code, Error, Result};
 use crate::formats::Json;
+use crate::library::versions;
 use crate::store::{Db, Origin, Store};
 use crate::text;
 
@@ -99,6 +100,30 @@ impl Job {
         self.take_changed(subject, sources, read, write)
     }
 
+    /// As [`Self::take`], for cards, presets, books and personas, which follow their sources. For one that has changed,
+    /// `write` is given the id under which to store the new version.
+    pub(super) fn follow<T, A: Into<Added>>(
+        &mut self,
+        subject: Subject,
+        sources: Vec<Source>,
+        mut read: impl FnMut(&Source, &[u8], &mut Remarks) -> Result<T>,
+        write: impl Fn(&Db, T, Option<String>) -> Result<A>,
+    ) -> Result<Ids> {
+        let kind = subject.kind().expect("only the kinds of the library have versions");
+        let read = |source: &Source, content: &[u8], earlier: Option<&str>, remarks: &mut Remarks| {
+            if earlier.is_some() {
+                remarks.add("it has changed since it was imported, and the new version is taken");
+            }
+            Ok((read(source, content, remarks)?, earlier.map(str::to_owned)))
+        };
+        self.take_changed(subject, sources, read, |db, (value, earlier)| {
+            let copy = earlier.as_deref().map_or(Ok(None), |id| versions::keep_edits(db, kind, id))?;
+            let mut added: Added = write(db, value, earlier)?.into();
+            copy.into_iter().for_each(|told| added.remarks.add(told));
+            versions::mark_unedited(db, kind, &added.id).map(|()| added)
+        })
+    }
+
     /// As [`Self::take`], but a source that has changed is read too, with the id of what it became before.
     pub(super) fn take_changed<T, A: Into<Added>>(
         &mut self,
@@ -136,8 +161,11 @@ impl Job {
         read: impl FnOnce(&Source, &[u8], Option<&str>, &mut Remarks) -> Result<T>,
     ) -> Result<Option<(Waiting<T>, usize)>> {
         let content = source.content()?;
-        let origin =
-            Origin { name: source.name.clone(), directory: self.top.identity(), sha256: text::sha256(&content) };
+        let mut sha256 = text::sha256(&content);
+        if !source.context.is_empty() {
+            sha256 = text::sha256(sha256 + &source.context);
+        }
+        let origin = Origin { name: source.name.clone(), directory: self.top.identity(), sha256 };
         let earlier = self.store.read(|db| earlier(db, subject, &origin))?;
         if let Some((id, is_unchanged)) = &earlier {
             ids.insert(origin.name.clone(), id.clone());

@@ -20,6 +20,8 @@ const LITTER: [&str; 7] = ["__MACOSX", ".DS_Store", ".git", ".gitkeep", ".stfold
 pub struct Source {
     /// For a file, its path below the directory, with `/` between the names.
     pub name: String,
+    /// What other files say of it, and is taken with it. A change of that is a change of the source.
+    pub context: String,
     place: Place,
 }
 
@@ -31,7 +33,7 @@ enum Place {
 
 impl Source {
     pub fn part(name: String, json: impl Into<Json>) -> Self {
-        Self { name, place: Place::Part(json.into()) }
+        Self { name, context: String::new(), place: Place::Part(json.into()) }
     }
 
     pub fn file_name(&self) -> &str {
@@ -152,7 +154,7 @@ impl Folder {
             Some(zip) => Place::Zipped(Rc::clone(zip), path),
             None => Place::File(path),
         };
-        Source { name, place }
+        Source { name, context: String::new(), place }
     }
 }
 

@@ -20,6 +20,15 @@ impl<T> Stored<T> {
     pub fn new(identity: Identity, document: T) -> Self {
         Self { identity, document, display_only: Vec::new() }
     }
+
+    /// As a new version of the document with this id, if any.
+    pub fn in_place_of(mut self, db: &Db, kind: Kind, id: Option<String>) -> Result<Self> {
+        if let Some(id) = id {
+            (self.identity.created_at, _) = kind.find(&id, |kind, id| db.document_times(kind, id))?;
+            self.identity.id = id;
+        }
+        Ok(self)
+    }
 }
 
 /// The identity of something that comes into being now.

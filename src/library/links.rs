@@ -75,6 +75,12 @@ pub fn set(db: &Db, kind: Kind, owner_id: &str, book_ids: Vec<String>) -> Result
     Ok(book_ids)
 }
 
+/// Adds to an owner's books.
+pub fn add(db: &Db, kind: Kind, owner_id: &str, book_ids: Vec<String>) -> Result<()> {
+    let all: IndexSet<String> = get(db, kind, owner_id)?.into_iter().chain(book_ids).collect();
+    set(db, kind, owner_id, Vec::from_iter(all)).map(drop)
+}
+
 pub fn global(db: &Db) -> Result<Vec<String>> {
     db.linked_books(None)
 }

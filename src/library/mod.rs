@@ -20,6 +20,7 @@ pub mod session_templates;
 pub mod settings;
 pub mod tombstones;
 pub mod users;
+pub mod versions;
 pub mod world_books;
 
 pub use self::documents::{attachment, new_identity};
@@ -35,5 +36,6 @@ pub fn stamp(db: &Db, kind: Kind, id: &str) -> Result<Option<Stamp>> {
 /// Deletes a resource with its links, and takes it out of every selection. Session templates keep naming it.
 fn remove(db: &Db, kind: Kind, id: &str) -> Result<()> {
     db.delete_resource(kind, id)?;
+    versions::forget(db, kind, id)?;
     selection::forget(db, kind, id)
 }

@@ -67,6 +67,12 @@ pub fn restore(db: &Db, personas: &[Persona], report: &Report) -> Result<Vec<Use
     Ok(users)
 }
 
+/// With an id, that user takes the request's name and description.
+pub fn create_or_replace(db: &Db, request: CreateUserRequest, id: Option<String>) -> Result<User> {
+    let Some(id) = id else { return create(db, request) };
+    put(db, User { name: request.name, description: request.description.unwrap_or_default(), ..get(db, &id)? })
+}
+
 pub fn update(db: &Db, request: UpdateUserRequest) -> Result<User> {
     let UpdateUserRequest { user_id, name, description } = request;
     update_persona(db, UpdatePersonaRequest { user_id, name, description, placement: None })

@@ -28,6 +28,11 @@ pub struct Card {
 }
 
 impl Card {
+    /// The id of the book that is embedded in the card with this id.
+    pub fn book_id(card_id: &str) -> String {
+        format!("character:{card_id}:embedded-world-book")
+    }
+
     /// `display_only` is asked about each script, for [`Script::new`].
     pub fn new(id: &str, revision: &str, card: &formats::Card, display_only: impl Fn(&RegexScript) -> bool) -> Self {
         let (data, note, entries) = (card.fields(), card.depth_prompt(), card.lore());
@@ -59,7 +64,7 @@ impl Card {
             talkativeness: card.talkativeness().unwrap_or(0.5),
             scripts: Script::all(&card.scripts(), display_only),
             fields,
-            book: card.has_book().then(|| Arc::new(Book::new(&format!("character:{id}:embedded-world-book"), entries))),
+            book: card.has_book().then(|| Arc::new(Book::new(&Self::book_id(id), entries))),
             original_book: card.linked_book().map(|name| BookName::new(&name)),
             name: data.name,
             version: data.character_version,

@@ -80,7 +80,7 @@ pub struct ChatState {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub variables: Variables,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) timers: Timers,
+    pub timers: Timers,
     /// Kept only for a greeting that could come out differently another time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) greeting: Option<OpenedGreeting>,

@@ -35,6 +35,13 @@ impl Db<'_> {
         })
     }
 
+    /// When it was made, and when it was last changed.
+    pub fn document_times(&self, kind: Kind, id: &str) -> Result<Option<(String, String)>> {
+        let sql = "SELECT created_at, updated_at FROM resources JOIN resource_documents ON resource = key
+                   WHERE kind = ? AND id = ?";
+        self.one(sql, (kind, id), |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     pub fn document<T: Document>(&self, kind: Kind, id: &str) -> Result<Option<Stored<T>>> {
         let sql = "SELECT created_at, updated_at, display_only, notes, json
                    FROM resources JOIN resource_documents ON resource = key WHERE kind = ? AND id = ?";

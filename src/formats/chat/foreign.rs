@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::header::IMPORTED;
-use super::kobold;
+use super::{kobold, lore};
 use crate::formats::card::with_macros;
 use crate::formats::{Json, Object, Value};
 use crate::text;
@@ -58,7 +58,7 @@ impl Program {
             Self::Textgen => one(Transcript::new(list(file, "internal").chain(list(file, "data")).flat_map(textgen))),
             Self::Kobold => {
                 let mut chat = Transcript::new(kobold::messages(file));
-                chat.keep(file, "authorsnote", &["memory", "worldinfo"]);
+                chat.keep(file, "authorsnote", &lore::KOBOLD_MEMBERS);
                 one(chat)
             }
             Self::CaiTools => {
@@ -79,13 +79,13 @@ impl<'a> Transcript<'a> {
         Self { title: None, metadata: Object::default(), messages: Box::new(messages) }
     }
 
-    /// Takes the author's note, and keeps the `unused` members for an export.
-    fn keep(&mut self, chat: Value, note: &str, unused: &[&str]) {
+    /// Takes the author's note, and the members that hold the chat's own memory and lore.
+    fn keep(&mut self, chat: Value, note: &str, lore: &[&str]) {
         let filled = |key| chat.get(key).filter(|value| !["null", "[]", r#""""#].contains(&value.raw()));
         if let Some(note) = filled(note) {
             self.metadata.set("note_prompt", note);
         }
-        for (key, value) in unused.iter().filter_map(|key| Some((key, filled(key)?))) {
+        for (key, value) in lore.iter().filter_map(|key| Some((key, filled(key)?))) {
             self.metadata.update(IMPORTED, |imported| imported.set(key, value));
         }
     }
@@ -158,7 +158,7 @@ fn risu_chat(chat: Value<'_>) -> Transcript<'_> {
         line(is_user, [("mes", text), ("name", name), ("send_date", date), ("is_system", hidden)]).into()
     });
     let mut transcript = Transcript { title: chat.text_at(&["name"]), ..Transcript::new(messages) };
-    transcript.keep(chat, "note", &["localLore"]);
+    transcript.keep(chat, "note", &lore::RISU_MEMBERS);
     if let Some(state) = chat.get("scriptstate") {
         let variables =
             state.members().map(|(name, value)| (name.trim_start_matches('$').to_owned().into(), value.into()));

@@ -6,8 +6,8 @@ use gateway::{FromJson, ToJson};
 use jiff::tz::TimeZone;
 use tavernd::api::{AuthorsNote, CardOverrides, Cast, MessageRole, NotePosition};
 
-use super::date;
-use crate::formats::{Fields, Json, Object, Report, Value};
+use super::{date, lore};
+use crate::formats::{BookName, Fields, Json, Object, Report, Value};
 
 /// In the order of SillyTavern's numbers.
 const POSITIONS: [(&str, NotePosition); 3] =
@@ -22,6 +22,7 @@ const LEFT_OUT: &str = "tavernd_left_out";
 /// SillyTavern keeps a group apart from its chats, and so has no member for it.
 const CAST: &str = "tavernd_cast";
 const TIMERS: &str = "timedWorldInfo";
+const NOTE_SET_ASIDE: &str = "tavernd_replaced_note";
 const UNUSED: &str = "unused";
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,6 +30,10 @@ pub struct Header {
     pub created_at: Option<i64>,
     pub variables: BTreeMap<String, String>,
     pub note: Option<AuthorsNote>,
+    /// Another program's memory and lore for this chat, as a world book. It is only read.
+    pub lore: Option<Json>,
+    /// It is only read.
+    pub timers: Vec<LoreTimer>,
     pub overrides: Option<CardOverrides>,
     /// Of a group that tavernd exported.
     pub cast: Option<Cast>,
@@ -42,6 +47,16 @@ pub struct Header {
     pub left_out: Vec<&'static str>,
     /// The whole line, if there was one.
     pub rest: Option<Json>,
+}
+
+/// A sticky entry or a cooldown that was running.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LoreTimer {
+    pub book: BookName,
+    pub uid: String,
+    pub is_sticky: bool,
+    /// How many messages the chat had when it began.
+    pub since: usize,
 }
 
 impl Header {
@@ -63,31 +78,19 @@ impl Header {
             }
             cast
         });
-        for (key, _) in metadata.get(IMPORTED).value().into_iter().flat_map(Value::members) {
-            let message = "kept for export, but not sent; put it in the card or in a world book";
-            report.warn("unused-context", &format!("{key:.100}"), message);
-        }
-        for effect in ["sticky", "cooldown"] {
-            let timers = json.at(&["chat_metadata", TIMERS, effect]).into_iter().flat_map(Value::members);
-            let entries = Vec::from_iter(timers.map(|(entry, _)| entry)).join(", ");
-            if !entries.is_empty() {
-                let message = format!(
-                    "these entries' timers do not run on, and start anew when they next activate: {entries:.1000}"
-                );
-                report.warn("lore-timers", &format!("chat_metadata.{TIMERS}.{effect}"), &message);
-            }
-        }
-        let note = text("note_prompt").map(|text| AuthorsNote {
-            text,
+        let note = AuthorsNote {
+            text: text("note_prompt").unwrap_or_default(),
             depth: metadata.get("note_depth").count(),
             interval: metadata.get("note_interval").count(),
             role: metadata.get("note_role").choice(&ROLES, "unknown-role").unwrap_or_default().into(),
             position: metadata.get("note_position").choice(&POSITIONS, "unknown-position").unwrap_or_default().into(),
-        });
+        };
         Self {
             created_at: header.get("create_date").value().and_then(|created| date::read(created, zone)),
             variables: variables(metadata.get("variables").raw_object()),
-            note,
+            note: Some(note).filter(has_effect),
+            lore: metadata.get(IMPORTED).value().and_then(|imported| lore::book(imported, report)),
+            timers: timers(&metadata.get(TIMERS).object()),
             overrides,
             cast,
             book: text("world_info"),
@@ -96,6 +99,21 @@ impl Header {
             left_out: Vec::new(),
             rest: Some(json.into()),
         }
+    }
+
+    /// Leaves the note's text only in `rest`. Returns whether it had any.
+    pub fn set_note_aside(&mut self) -> bool {
+        let Some((note, rest)) = self.note.as_mut().filter(|note| !note.text.is_empty()).zip(self.rest.as_mut()) else {
+            return false;
+        };
+        let mut header = Object::open(rest.value());
+        header.update("chat_metadata", |metadata| {
+            metadata.set(NOTE_SET_ASIDE, &std::mem::take(&mut note.text));
+            metadata.set("note_prompt", "");
+        });
+        *rest = header.into();
+        self.note.take_if(|note| !has_effect(note));
+        true
     }
 
     /// The variables, the note, the overrides and the cast, written over `rest`.
@@ -140,6 +158,26 @@ impl Header {
 pub fn variables(object: Value) -> BTreeMap<String, String> {
     let text = |value: Value| value.as_text().unwrap_or(value.raw().into()).into_owned();
     object.members().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.into(), text(value))).collect()
+}
+
+/// Without a text, a note still says where the lore around it goes.
+fn has_effect(note: &AuthorsNote) -> bool {
+    let is_usual = (note.depth.unwrap_or(4), note.interval.unwrap_or(1)) == (4, 1)
+        && matches!(note.role(), MessageRole::Unspecified | MessageRole::System)
+        && matches!(note.position(), NotePosition::Unspecified | NotePosition::InChat);
+    !note.text.is_empty() || !is_usual
+}
+
+/// Each is listed under `Book.uid`.
+fn timers(effects: &Fields) -> Vec<LoreTimer> {
+    let of_effect = |effect| {
+        effects.get(effect).raw_object().members().filter_map(move |(entry, timer)| {
+            let (book, uid) = entry.rsplit_once('.')?;
+            let since = timer.get("start")?.as_f64()? as u32 as usize;
+            Some(LoreTimer { book: BookName::new(book), uid: uid.to_owned(), is_sticky: effect == "sticky", since })
+        })
+    };
+    ["sticky", "cooldown"].into_iter().flat_map(of_effect).collect()
 }
 
 fn write_note(metadata: &mut Object, note: &AuthorsNote) {

@@ -7,6 +7,7 @@ mod foreign;
 mod header;
 mod kobold;
 mod line;
+mod lore;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -16,7 +17,7 @@ use tavernd::api::{FileDiagnostic, MessageRole};
 
 pub use self::foreign::ChatFile;
 pub(super) use self::foreign::{Program, of_scenario};
-pub use self::header::{Header, variables};
+pub use self::header::{Header, LoreTimer, variables};
 pub use self::line::{Line, Swipe};
 pub use self::summary::{set_summary, summary};
 use super::{Error, FileKind, Json, Report, Result, Value, invalid, sniff};

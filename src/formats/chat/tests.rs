@@ -154,13 +154,14 @@ fn other_programs_chats_keep_what_they_say_of_a_message() {
     );
 
     let message = json!({ "role": "char", "data": "Ebb.", "time": 1_714_557_600_000_i64 });
-    let data = json!({ "message": [message], "note": "Rain.", "localLore": [{}], "scriptstate": { "$hp": "3" } });
+    let data = json!({ "message": [message], "note": "Rain.", "localLore": [{ "content": "Fog." }], "scriptstate": { "$hp": "3" } });
     let risu = read(json!({ "type": "risuChat", "data": data }).to_string()).unwrap();
-    assert_eq!((risu.lines[0].shown.time, &*risu.warnings[0].code), (Some(1_714_557_600_000), "unused-context"));
+    assert_eq!((risu.lines[0].shown.time, risu.warnings.len()), (Some(1_714_557_600_000), 0));
     assert!(risu.header.variables.contains_key("hp") && risu.header.note.unwrap().text == "Rain.");
 
     let all = json!({ "type": "risuAllChats", "data": [data, data] }).to_string();
-    assert_eq!(read(split(all.as_bytes()).unwrap().remove(1).content).unwrap().warnings[0].code, "unused-context");
+    let second = read(split(all.as_bytes()).unwrap().remove(1).content).unwrap();
+    assert_eq!(second.header.lore.unwrap().value().text_at(&["entries", "0", "content"]).unwrap(), "Fog.");
 }
 
 proptest! {

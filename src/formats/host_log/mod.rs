@@ -51,12 +51,13 @@ pub fn version_in(file_name: &str) -> Option<u32> {
 impl Header {
     /// Unpacks no more of the file than it must.
     pub fn read(file: &[u8]) -> Result<Self> {
-        let json = Json::decode(&frames::first_line(file)).ok();
-        let header = json.as_ref().map_or(Value::EMPTY_OBJECT, Json::value);
+        let no_header = |cause: &str| invalid(format!("it does not begin with the header of a DSH session: {cause}"));
+        let json = Json::decode(&frames::first_line(file)).map_err(|error| no_header(&error.to_string()))?;
+        let header = json.value();
         let (Some("session"), Some(id), Some(version)) =
             (header.text_at(&["type"]).as_deref(), header.text_at(&["id"]), integer_at(header, &["version"]))
         else {
-            return Err(invalid("it does not begin with the header of a DSH session"));
+            return Err(no_header("that has the type \"session\", an id, and a whole number as its version"));
         };
         let version = u32::try_from(version).unwrap_or(u32::MAX);
         check_version(version)?;
@@ -82,20 +83,24 @@ impl Log {
         let mut after_chunks = false;
         let lines = content.split_inclusive(|byte| *byte == b'\n').zip(1..).skip(1);
         for (line, number) in lines.filter(|(line, _)| !line.trim_ascii().is_empty()) {
-            let damaged = || invalid(format!("line {number} of the log is damaged"));
+            let damaged = |cause: &str| invalid(format!("line {number} of the log is damaged: {cause}"));
             let json = match Json::decode(line) {
                 Ok(json) => json,
-                Err(_) if line.ends_with(b"\n") => return Err(damaged()),
+                // To the parser, every line is the first.
+                Err(error) if line.ends_with(b"\n") => {
+                    return Err(damaged(&error.to_string().replace("line 1 column", "column")));
+                }
                 Err(_) => return Ok(Self { is_cut_short: true, ..log }),
             };
-            let kind = json.value().text_at(&["type"]).ok_or_else(damaged)?;
+            let kind = json.value().text_at(&["type"]).ok_or_else(|| damaged("it has no type"))?;
             if kind == "assistant/chunk" || kind.ends_with("-chunks") {
                 after_chunks = true;
                 continue;
             }
             let last = log.events.last();
             let seq = integer_at(json.value(), &["seq"]).filter(|seq| last.is_none_or(|last| last.seq < *seq));
-            let (seq, time) = (seq.ok_or_else(damaged)?, integer_at(json.value(), &["time"]).unwrap_or_default());
+            let seq = seq.ok_or_else(|| damaged("its seq is no whole number above the one before"))?;
+            let time = integer_at(json.value(), &["time"]).unwrap_or_default();
             log.events.push(Event { seq, time, kind, json, after_chunks: std::mem::take(&mut after_chunks) });
         }
         Ok(log)
@@ -162,5 +167,6 @@ impl Event {
 
 /// From 0 to the largest that JavaScript holds exactly.
 fn integer_at(value: Value, path: &[&str]) -> Option<i64> {
-    value.at(path)?.raw().parse().ok().filter(|number| (0..1 << 53).contains(number))
+    let number = value.at(path)?.as_f64().filter(|number| number.fract() == 0.0)?;
+    Some(number as i64).filter(|number| (0..1 << 53).contains(number))
 }

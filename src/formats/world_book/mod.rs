@@ -48,7 +48,7 @@ pub struct BookNotes {
 }
 
 impl BookNotes {
-    fn of(bytes: &[u8], file_name: &str) -> Self {
+    pub fn of(bytes: &[u8], file_name: &str) -> Self {
         let file_name = file_label(file_name, "world-book.json");
         Self { file_name, sha256: text::sha256(bytes), byte_length: bytes.len() as u64 }
     }

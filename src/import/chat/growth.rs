@@ -9,7 +9,7 @@ use tavernd::api::MessageRole;
 
 use super::lines::Lines;
 use super::log::Log;
-use super::{GREETING_SEQ, HEADER_SEQ};
+use super::{GREETING_SEQ, HEADER_SEQ, lore};
 use crate::chat;
 use crate::error::Result;
 use crate::formats::chat::{Chat as File, Header, Line, summary};
@@ -138,6 +138,10 @@ impl Growth {
         // As in a first import, they go before the new turns, so that every swipe has them.
         if self.new > 0 || !self.was_played_here {
             state::set_variables(db, &session, state::from_texts(self.header.variables))?;
+            let before = state::load(db, &session)?;
+            let mut after = before.clone();
+            lore::set_timers(db, &session.holder(), &self.header.timers, &mut after)?;
+            state::save(db, &session, &before, &after)?;
         }
         if self.new == 0 {
             if let Some(summary) = self.summary.filter(|_| !self.was_played_here) {

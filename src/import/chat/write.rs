@@ -4,12 +4,14 @@ use tavernd::api::{self, Scene};
 
 use super::lines::Lines;
 use super::log::Log;
+use super::lore;
 use crate::chat::{self, listing};
 use crate::error::Result;
 use crate::formats::Json;
 use crate::formats::chat::{Chat as File, Header, Line, summary};
 use crate::library::{characters, selection};
-use crate::session::{self, Session};
+use crate::prompt::ChatState;
+use crate::session::{self, Session, state};
 use crate::store::{Chat, Db, Greeting, Listing, State, Store};
 use crate::{clock, text};
 
@@ -63,10 +65,11 @@ impl<'a> Import<'a> {
         let session = db.add_session(&session::new_id(), Some(chat.key), began.unwrap_or_else(clock::now))?;
         let title = title(file_name);
         title.map_or(Ok(()), |title| db.set_title(session.key, title))?;
+        let own_book = file.header.lore.as_ref().map(|book| lore::add_book(db, book, title)).transpose()?;
         selection::change(db, &chat.holder(), |chosen| {
             selection::choose_character(db, chosen, cast.character_id.as_deref(), Default::default())?;
             selection::choose_persona(db, chosen, cast.user_id.as_deref())?;
-            selection::choose_books(db, chosen, Vec::from_iter(cast.book_id.clone()))
+            selection::choose_books(db, chosen, cast.book_id.clone().into_iter().chain(own_book).collect())
         })?;
         db.set_scene(&chat.holder(), &Scene { overrides: file.header.overrides.take(), ..Scene::default() })?;
         chat::scene::set_cast(db, chat, cast.group.clone())?;
@@ -115,9 +118,12 @@ fn title(file_name: &str) -> Option<&str> {
     (!name.is_empty()).then_some(name)
 }
 
-/// A file has only the variables' last values. They go before the first turn, so that every swipe has them.
+/// A file has only the last variables and timers. They go before the first turn, so that every swipe has them.
 fn open(db: &Db, chat: &Chat, session: &Session, header: Header, greeting: Option<Line>) -> Result<Log> {
-    let json = serde_json::json!({ "variables": header.variables }).to_string();
+    let mut first = ChatState::default();
+    first.variables = state::from_texts(header.variables);
+    lore::set_timers(db, &chat.holder(), &header.timers, &mut first)?;
+    let json = state::to_json(&first)?;
     // A chat that began without a greeting must not gain the card's.
     let text = greeting.as_ref().map(|line| line.shown.text.clone()).unwrap_or_default();
     db.set_greeting(

@@ -1,6 +1,7 @@
 //! Chats. One with a single card lies in the folder that is named after that card's file.
 
 use super::groups::{self, Groups};
+use super::notes::Replacing;
 use super::personas::Personas;
 use super::{Books, CHATS, Cards, files_in, without_strays};
 use crate::error::Result;
@@ -20,7 +21,7 @@ enum Read {
     Grown(Growth),
 }
 
-pub fn take(job: &mut Job, cards: &Cards, personas: &Personas, books: &Books) -> Result<()> {
+pub fn take(job: &mut Job, cards: &Cards, notes: &Replacing, personas: &Personas, books: &Books) -> Result<()> {
     let top = job.list(Subject::Chat, &job.folder(CHATS));
     let mut files: Vec<_> = top.folders.iter().flat_map(|of| files_in(job, Subject::Chat, of, &["jsonl"])).collect();
     files.extend(without_strays(job, Subject::Chat, top.files, &["jsonl"]));
@@ -33,6 +34,12 @@ pub fn take(job: &mut Job, cards: &Cards, personas: &Personas, books: &Books) ->
             group.and_then(|group| group.header_of(source.stem())).filter(|_| chat.header.rest.is_none())
         {
             chat.header = chat::read(header.as_str().as_bytes())?.header;
+        }
+        if group.is_none()
+            && card_of(source, cards).is_ok_and(|card| card.is_some_and(|id| notes.contains(&id)))
+            && chat.header.set_note_aside()
+        {
+            remarks.add("its card's note takes the place of its own, which is kept for an export");
         }
         if let Some(session_id) = earlier {
             remarks.warnings(&chat.warnings);

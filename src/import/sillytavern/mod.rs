@@ -4,7 +4,9 @@
 //! `settings.json` are read, so `secrets.json` never is.
 
 mod chats;
+mod globals;
 mod groups;
+mod notes;
 mod personas;
 mod settings;
 
@@ -19,8 +21,9 @@ use super::refusal;
 use super::source::{Folder, Listing, Source};
 use super::summary::{Remarks, Subject};
 use crate::error::Result;
-use crate::formats::{BookName, Document, regex_script};
-use crate::library::{Kind, characters, links, presets, world_books};
+use crate::formats::{BookName, Document, Json, WorldBook, regex_script};
+use crate::library::{Kind, Stored, characters, links, presets, world_books};
+use crate::store::Db;
 
 const CARDS: &str = "characters";
 const CHATS: &str = "chats";
@@ -85,8 +88,9 @@ pub fn run(job: &mut Job) -> Result<()> {
     // Before the chats, which start with the preset that it selects.
     settings.apply(job, &books, &presets, &personas)?;
     let cards = cards(job, &settings, &books)?;
-    chats::take(job, &cards, &personas, &books)?;
-    leave_behind(job, &settings);
+    let notes = notes::take(job, &settings, &cards)?;
+    chats::take(job, &cards, &notes, &personas, &books)?;
+    leave_behind(job);
     Ok(())
 }
 
@@ -140,13 +144,22 @@ fn books(job: &mut Job) -> Result<Books> {
         remarks.warnings(&book.document.unsupported());
         Ok(book)
     };
-    let exact = job.take(Subject::Book, files, read, |db, book| Ok(world_books::put(db, &book)?.id))?;
+    let exact = job.follow(Subject::Book, files, read, put_book)?;
     let named = |(path, id): (&String, &String)| (BookName::of_file(&path[BOOKS.len() + 1..]), id.clone());
     Ok(Books { by_name: exact.iter().map(named).collect(), exact })
 }
 
+fn put_book(db: &Db, book: Stored<WorldBook>, earlier: Option<String>) -> Result<String> {
+    Ok(world_books::put(db, &book.in_place_of(db, Kind::WorldBook, earlier)?)?.id)
+}
+
 fn presets(job: &mut Job, settings: &Settings) -> Result<Ids> {
-    let files = files_in(job, Subject::Preset, &job.folder(PRESETS), &["json"]);
+    let mut files = files_in(job, Subject::Preset, &job.folder(PRESETS), &["json"]);
+    for file in files.iter_mut().filter(|file| settings.selects_preset(file.stem())) {
+        let saved = file.content().ok().and_then(|content| Json::decode(&content).ok());
+        let unsaved = saved.and_then(|saved| settings.with_unsaved(file.stem(), saved.value()));
+        file.context = unsaved.map(|(live, _)| live.into_string()).unwrap_or_default();
+    }
     let read = |source: &Source, content: &[u8], remarks: &mut Remarks| {
         let mut preset = presets::read(content, Some(source.stem()))?;
         if let Some((live, changed)) = settings.with_unsaved(source.stem(), preset.document.json().value()) {
@@ -161,7 +174,9 @@ fn presets(job: &mut Job, settings: &Settings) -> Result<Ids> {
         remarks.warnings(&preset.view().diagnostics);
         Ok(preset)
     };
-    job.take(Subject::Preset, files, read, |db, preset| Ok(presets::put(db, &preset)?.id))
+    job.follow(Subject::Preset, files, read, |db, preset, earlier| {
+        Ok(presets::put(db, &preset.in_place_of(db, Kind::Preset, earlier)?)?.id)
+    })
 }
 
 /// The ids of the cards by the names of their chat folders. `None` for a card that was skipped.
@@ -170,7 +185,10 @@ type Cards = HashMap<String, Option<String>>;
 fn cards(job: &mut Job, settings: &Settings, books: &Books) -> Result<Cards> {
     let Listing { files, folders } = job.list(Subject::Card, &job.folder(CARDS));
     job.summary.left_behind("folders of expression pictures", &Vec::from_iter(folders.iter().map(Folder::own_name)));
-    let files = without_strays(job, Subject::Card, files, &["png", "json", "charx", "jpg", "jpeg"]);
+    let mut files = without_strays(job, Subject::Card, files, &["png", "json", "charx", "jpg", "jpeg"]);
+    for file in &mut files {
+        file.context = [settings.tags_of(file.file_name()), &settings.extra_books(file.stem())].concat().join("\n");
+    }
     let folders: Vec<_> = files.iter().map(|file| (file.name.clone(), file.stem().to_owned())).collect();
     let read = |source: &Source, content: &[u8], remarks: &mut Remarks| {
         let mut file = characters::read(content, source.file_name())?;
@@ -190,10 +208,13 @@ fn cards(job: &mut Job, settings: &Settings, books: &Books) -> Result<Cards> {
         let book_ids = books.ids(own.into_iter().chain(settings.extra_books(source.stem())), remarks);
         Ok((file, book_ids))
     };
-    let ids = job.take(Subject::Card, files, read, |db, (file, book_ids)| {
-        let id = characters::add(db, file)?.0.id;
-        links::set(db, Kind::Character, &id, book_ids)?;
-        Ok(id)
+    let ids = job.follow(Subject::Card, files, read, |db, (file, book_ids), earlier| {
+        let (card, _) = match earlier {
+            Some(id) => characters::replace(db, &id, file)?,
+            None => characters::add(db, file)?,
+        };
+        links::add(db, Kind::Character, &card.id, book_ids)?;
+        Ok(card.id)
     })?;
     let mut cards = Cards::new();
     for (name, folder) in folders {
@@ -204,13 +225,12 @@ fn cards(job: &mut Job, settings: &Settings, books: &Books) -> Result<Cards> {
     Ok(cards)
 }
 
-fn leave_behind(job: &mut Job, settings: &Settings) {
+fn leave_behind(job: &mut Job) {
     for (folder, what) in LEFT_BEHIND {
         let Listing { files, folders } = job.folder(folder).list().unwrap_or_default();
         let names = files.iter().map(Source::file_name).chain(folders.iter().map(Folder::own_name));
         job.summary.left_behind(what, &Vec::from_iter(names));
     }
-    job.summary.left_behind("author's notes of cards", &settings.cards_with_notes());
 
     let Some(data) = job.top.path.parent().filter(|_| job.top.path.ends_with(DEFAULT_USER)) else { return };
     for Folder { name, path, .. } in Folder::directory(data).list().unwrap_or_default().folders {

@@ -7,11 +7,12 @@ use super::settings::{self, Settings, text};
 use crate::error::Result;
 use crate::formats::chat::Chat;
 use crate::formats::{Fields, Json, Object, Report, Value, persona};
-use crate::import::job::Job;
+use crate::import::job::{Added, Job};
 use crate::import::refusal;
 use crate::import::source::Source;
 use crate::import::summary::{Remarks, Subject};
-use crate::library::{Kind, links, users};
+use crate::library::{Kind, links, users, versions};
+use crate::store::Db;
 use crate::text::is_blank;
 
 const PICTURES: &str = "User Avatars";
@@ -51,9 +52,9 @@ pub fn take(job: &mut Job, settings: &Settings, books: &Books) -> Result<Persona
         let description = text(member("description"));
         Ok((CreateUserRequest { id: None, name, description }, placement, books.ids(text(member("lorebook")), remarks)))
     };
-    let ids = job.take(Subject::Persona, sources.collect(), read, |db, (user, placement, book_ids)| {
-        let id = users::put(db, User { placement, ..users::create(db, user)? })?.id;
-        links::set(db, Kind::User, &id, book_ids)?;
+    let ids = job.follow(Subject::Persona, sources.collect(), read, |db, (user, placement, book_ids), earlier| {
+        let id = users::put(db, User { placement, ..users::create_or_replace(db, user, earlier)? })?.id;
+        links::add(db, Kind::User, &id, book_ids)?;
         Ok(id)
     })?;
     let imported =
@@ -73,11 +74,23 @@ fn take_pictures(job: &mut Job, personas: &Personas) -> Result<()> {
     let files = job.list(Subject::Picture, &job.folder(PICTURES)).files;
     let (owned, others): (Vec<_>, Vec<_>) = files.into_iter().partition(|picture| owner(picture).is_some());
     job.summary.left_behind("pictures of no persona", &Vec::from_iter(others.iter().map(Source::file_name)));
-    let read = |source: &Source, content: &[u8], _: &mut Remarks| {
+    let read = |source: &Source, content: &[u8], _: Option<&str>, _: &mut Remarks| {
         users::check_picture(content).map(|()| (owner(source).unwrap_or_default(), content.to_vec()))
     };
-    job.take(Subject::Picture, owned, read, |db, (id, picture)| Ok(users::set_picture(db, &id, Some(&picture))?.id))
-        .map(drop)
+    job.take_changed(Subject::Picture, owned, read, |db, (id, picture)| set_picture(db, id, &picture)).map(drop)
+}
+
+/// The picture that it replaces may have been chosen here, and then stays with a copy of the persona.
+fn set_picture(db: &Db, id: String, picture: &[u8]) -> Result<Added> {
+    let (was_edited, mut remarks) = (versions::is_edited(db, Kind::User, &id)?, Remarks::default());
+    if users::get(db, &id)?.has_picture() {
+        versions::keep_edits(db, Kind::User, &id)?.into_iter().for_each(|told| remarks.add(told));
+    }
+    users::set_picture(db, &id, Some(picture))?;
+    if !was_edited {
+        versions::mark_unedited(db, Kind::User, &id)?;
+    }
+    Ok(Added { id, remarks })
 }
 
 impl Personas {

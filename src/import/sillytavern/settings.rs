@@ -1,9 +1,10 @@
 //! `settings.json`: what applies to every chat, and what it says of cards and presets.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use tavernd::api::{self, WorldInfoSettings};
+use tavernd::api::WorldInfoSettings;
 
+use super::globals::Globals;
 use super::personas::Personas;
 use super::{Books, PRESETS};
 use crate::error::Result;
@@ -11,8 +12,6 @@ use crate::formats::{Fields, Json, Object, Report, Value, chat, regex_script};
 use crate::import::job::{Ids, Job};
 use crate::import::source::Source;
 use crate::import::summary::{Remarks, Subject};
-use crate::library::{globals, links, selection, settings, users};
-use crate::store::Db;
 
 pub const FILE: &str = "settings.json";
 /// What `oai_settings` calls these members of a preset. The others keep their names, some with `_openai` after them.
@@ -29,16 +28,6 @@ pub struct Settings {
     /// The files of the cards, and the names of the presets, whose regex scripts may run. Old versions have no such lists.
     trusted_cards: Option<Vec<String>>,
     trusted_presets: Option<Vec<String>>,
-}
-
-/// What applies to every chat.
-struct Globals {
-    world_info: WorldInfoSettings,
-    book_ids: Vec<String>,
-    scripts: Vec<api::Json>,
-    variables: BTreeMap<String, String>,
-    preset_id: Option<String>,
-    user_id: Option<String>,
 }
 
 impl Settings {
@@ -85,10 +74,13 @@ impl Settings {
         !self.runs_scripts || trusted.is_some_and(|trusted| !trusted.iter().any(|name| name == owner))
     }
 
+    pub fn selects_preset(&self, name: &str) -> bool {
+        text(self.at(&["oai_settings", "preset_settings_openai"])).is_some_and(|selected| selected == name)
+    }
+
     /// The selected preset as SillyTavern sends it, if that differs from its file, and the members in which it does.
     pub fn with_unsaved(&self, name: &str, saved: Value) -> Option<(Json, Vec<String>)> {
-        let live = self.at(&["oai_settings"])?;
-        text(live.get("preset_settings_openai")).filter(|selected| selected == name)?;
+        let live = self.at(&["oai_settings"]).filter(|_| self.selects_preset(name))?;
         let (mut preset, mut changed) = (Object::open(saved), Vec::new());
         // Extensions write to the file themselves.
         for (key, value) in saved.members().filter(|(key, _)| key != "extensions") {
@@ -106,12 +98,6 @@ impl Settings {
         self.tags.get(card_file).map_or(&[], Vec::as_slice)
     }
 
-    pub fn cards_with_notes(&self) -> Vec<String> {
-        let notes = self.at(&["extension_settings", "note", "chara"]).into_iter().flat_map(Value::items);
-        let written = notes.filter(|note| text(note.get("prompt")).is_some_and(|prompt| !prompt.is_empty()));
-        written.filter_map(|note| text(note.get("name"))).collect()
-    }
-
     pub fn apply(&self, job: &mut Job, books: &Books, presets: &Ids, personas: &Personas) -> Result<()> {
         let Some(json) = &self.json else { return Ok(()) };
         let lore = lore(json.value());
@@ -120,7 +106,7 @@ impl Settings {
         let scripts = self.at(&["extension_settings", "regex"]);
         let variables = self.at(&["extension_settings", "variables", "global"]);
         let preset = self.at(&["oai_settings", "preset_settings_openai"]);
-        let read = |_: &Source, _: &[u8], remarks: &mut Remarks| {
+        let read = |_: &Source, _: &[u8], _: Option<&str>, remarks: &mut Remarks| {
             let report = Report::default();
             let world_info = world_info(&Fields::new(lore, "", &report));
             remarks.warnings(&report.finish());
@@ -141,22 +127,9 @@ impl Settings {
         let scanning = lore.members().filter(|(key, _)| key.starts_with("world_info_")).map(|(_, value)| value);
         let others = [selected, scripts, variables, preset, self.at(&["power_user", "default_persona"])];
         let taken: Json = scanning.chain(others.into_iter().flatten()).collect();
-        job.take(Subject::Settings, vec![Source::part(format!("{FILE}, for every chat"), taken)], read, write_globals)
-            .map(drop)
+        let (source, directory) = (Source::part(format!("{FILE}, for every chat"), taken), job.top.identity());
+        job.take_changed(Subject::Settings, vec![source], read, |db, globals| globals.write(db, &directory)).map(drop)
     }
-}
-
-/// Lists are added to, so that nothing which was set up here is lost.
-fn write_globals(db: &Db, mut new: Globals) -> Result<()> {
-    settings::set_world_info(db, new.world_info)?;
-    links::set_global(db, [links::global(db)?, new.book_ids].concat())?;
-    let scripts = globals::regex_scripts(db)?;
-    new.scripts.retain(|script| !scripts.contains(script));
-    globals::set_regex_scripts(db, [scripts, new.scripts].concat())?;
-    new.variables.extend(globals::variables(db)?);
-    globals::set_variables(db, new.variables)?;
-    new.user_id.map_or(Ok(()), |id| users::set_default(db, Some(&id)))?;
-    new.preset_id.map_or(Ok(()), |id| selection::select_preset(db, None, Some(&id)).map(drop))
 }
 
 /// Older versions have the world-info settings at the top.

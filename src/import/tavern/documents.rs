@@ -36,7 +36,10 @@ pub fn take(job: &mut Job) -> Result<()> {
         let (name, description) = (json.text_at(&["name"]).unwrap_or_default(), json.text_at(&["description"]));
         Ok(CreateUserRequest { id: Some(id), name, description })
     };
-    take_folder(job, Subject::Persona, "users", links, user, |db, user| users::create(db, user).map(drop))
+    take_folder(job, Subject::Persona, "users", links, user, |db, user| {
+        let earlier = user.id.clone().filter(|id| users::get(db, id).is_ok());
+        users::create_or_replace(db, user, earlier).map(drop)
+    })
 }
 
 /// `links` has the books of each owner, by its id.
@@ -58,18 +61,18 @@ fn take_folder<T>(
             (text("createdAt").unwrap_or(new.created_at), text("updatedAt").unwrap_or(new.updated_at));
         Ok((new.id.clone(), read(json.value(), Identity { id: new.id, created_at, updated_at }, remarks)?))
     };
-    let write = |db: &Db, (id, document): (String, T)| {
-        if db.resource_name(kind, &id)?.is_some() {
+    let write = |db: &Db, (id, document): (String, T), earlier: Option<String>| {
+        if earlier.as_ref() != Some(&id) && db.resource_name(kind, &id)?.is_some() {
             return Err(refusal("something with its id is here already"));
         }
         put(db, document)?;
         let mut remarks = Remarks::default();
         if let Some(book_ids) = links.get(&id).and_then(|link| link.get("worldBookIds")) {
-            links::set(db, kind, &id, existing(db, Subject::Book, message::<Vec<String>>(book_ids)?, &mut remarks)?)?;
+            links::add(db, kind, &id, existing(db, Subject::Book, message::<Vec<String>>(book_ids)?, &mut remarks)?)?;
         }
         Ok(Added { id, remarks })
     };
-    job.take(subject, files, read, write).map(drop)
+    job.follow(subject, files, read, write).map(drop)
 }
 
 fn kind(subject: Subject) -> Kind {

@@ -41,6 +41,11 @@ impl Timer {
         self.cooling_since = self.cooling_since.or((entry.cooldown > 0).then_some(length));
     }
 
+    /// Takes over an effect that began in another program.
+    pub fn resume(&mut self, is_sticky: bool, since: usize) {
+        *(if is_sticky { &mut self.stuck_since } else { &mut self.cooling_since }) = Some(since);
+    }
+
     pub fn is_stuck(self) -> bool {
         self.stuck_since.is_some()
     }

@@ -6,7 +6,7 @@ use crate::app::App;
 use crate::error::{Code, Result};
 use crate::formats::{CardFile, Report};
 use crate::legacy::{binding, relink};
-use crate::library::{self, Kind, character_order, characters, links, tombstones};
+use crate::library::{self, Kind, character_order, characters, links, tombstones, versions};
 use crate::store::Db;
 
 pub fn list(db: &Db, _: ListCharactersRequest) -> Result<ListCharactersResponse> {
@@ -45,7 +45,12 @@ pub fn store(app: &App, file: CardFile, replace_id: Option<&str>) -> Result<Impo
     let ((card, compatibility), matches, deleted) = app.store.write(|db| {
         let matches = characters::matches(db, &file.card)?;
         if let Some(id) = replace_id {
-            return Ok((characters::replace(db, id, file)?, matches, None));
+            let report = Report::default();
+            versions::keep_edits(db, Kind::Character, id)?.iter().for_each(|told| report.warn("edits-kept", "$", told));
+            let (card, mut compatibility) = characters::replace(db, id, file)?;
+            versions::mark_unedited(db, Kind::Character, id)?;
+            compatibility.warnings.extend(report.finish());
+            return Ok(((card, compatibility), matches, None));
         }
         let added = characters::add(db, file)?;
         let deleted = tombstones::find_match(db, &added.0)?;

@@ -75,7 +75,7 @@ async fn a_card_that_is_there_is_named_and_its_new_version_keeps_the_chats_and_t
     let stored = server.get(&format!("/v1/characters/{id}")).await.ok();
     assert_eq!(stored["character"]["data"]["description"], "Older and wiser.");
     assert_eq!(list(&playthroughs(&server, &id).await).len(), 1);
-    assert_eq!(server.get("/tavernd/v1/characters").await.ok()["total"], 1);
+    assert_eq!(server.get("/tavernd/v1/characters").await.ok()["total"], 2, "the renamed version is kept");
 
     let namesake = server.post("/v1/characters/import", card(json!({ "name": name }))).await.ok();
     assert_eq!(

@@ -179,3 +179,22 @@ async fn a_second_copy_of_the_live_log_is_no_old_log() {
     let variant = home.read_json(&format!("work/{TIMELINE}"))["nodes"][0]["variants"][0].take();
     assert_eq!([&variant["startEventId"], &variant["endEventId"]], [8, 13]);
 }
+
+#[tokio::test]
+async fn a_log_that_a_tool_has_rewritten_is_read_or_refused_with_its_cause() {
+    let (home, header) = (Home::new(), r#"{"type":"session","id":"a","version":3.0}"#);
+    for (log, cause) in [
+        (format!("```json\n{header}\n```\n"), "Markdown fence"),
+        (
+            format!("{header}\n{{\"type\":\"x\",\"seq\":0,}}\n"),
+            "line 2 of the log is damaged: the text is not valid JSON",
+        ),
+        (format!("{header}\n{{\"type\":\"x\",\"seq\":0.5}}\n"), "its seq is no whole number"),
+    ] {
+        home.write("dsh/session.v3.jsonl", log);
+        let summary = home.run_skipping("import dsh dsh").await;
+        assert!(summary.contains(cause), "{summary}");
+    }
+    home.write("dsh/session.v3.jsonl", format!("{header}\n{{\"type\":\"x\",\"seq\":1.0}}\n"));
+    assert_eq!(counts(&home.run("import dsh dsh").await, "sessions")[0], 1);
+}

@@ -175,14 +175,3 @@ async fn the_newest_summary_comes_in_follows_the_file_and_goes_out() {
     let prompt = play(&server, &copy, "i").await;
     assert!(prompt.contains("Mine.") && !prompt.contains("At sea."), "{prompt}");
 }
-
-#[tokio::test]
-async fn running_lore_timers_are_named() {
-    let mut lines = chat(&["a", "b"]);
-    let timer = json!({ "start": 2, "end": 22 });
-    lines[0]["chat_metadata"]["timedWorldInfo"] =
-        json!({ "sticky": { "Sea.0": timer, "Sea.4": timer }, "cooldown": {} });
-    let summary = again(&Home::new(), &lines).await;
-    assert!(summary.contains("timedWorldInfo.sticky") && summary.contains("Sea.0, Sea.4"), "{summary}");
-    assert!(!summary.contains("cooldown"), "{summary}");
-}

@@ -8,8 +8,10 @@ mod dsh;
 mod groups;
 mod growth;
 mod library;
+mod lore;
 mod sillytavern;
 mod tavern;
+mod versions;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;

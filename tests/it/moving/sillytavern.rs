@@ -129,14 +129,14 @@ async fn what_sillytavern_shows_is_taken_and_the_rest_is_named() {
         home.write(&format!("st/chats/.hack/{file}"), &chat);
     }
     home.write("st/user/files/map.txt", "");
-    let notes = json!({ "note": { "chara": [{ "name": ".hack", "prompt": "Be brief." }] } });
+    let notes = json!({ "note": { "chara": [{ "name": "Gone", "prompt": "Be brief." }] } });
     let settings = json!({ "power_user": { "personas": { "a.png": "" } }, "extension_settings": notes });
     home.write("st/settings.json", settings.to_string());
     let summary = home.run_skipping(IMPORT).await;
     for (subject, row) in [("cards", [1, 0, 0, 1]), ("chats", [1, 0, 0, 2]), ("personas", [1, 1, 0, 0])] {
         assert_eq!(counts(&summary, subject), row, "{summary}");
     }
-    for told in ["jsonl.39481: it is no .jsonl", ".hack/old: ", "files (1): map.txt", "notes of cards (1): .hack"] {
+    for told in ["jsonl.39481: it is no .jsonl", ".hack/old: ", "files (1): map.txt", "notes of no card (1): Gone"] {
         assert!(summary.contains(told), "{told} is missing from {summary}");
     }
 }
@@ -190,7 +190,7 @@ async fn another_run_takes_only_what_is_new() {
     home.write(&format!("{USER}/chats/Odo 2/New.jsonl"), jsonl(&[json!({ "mes": "Hi." })]));
     home.write(&format!("{USER}/characters/Odo 2.json"), card("Odo, edited").to_string());
     let summary = home.run_skipping(IMPORT).await;
-    assert_eq!((counts(&summary, "chats"), counts(&summary, "cards")), (vec![1, 0, 2, 0], vec![0, 0, 1, 2]));
+    assert_eq!((counts(&summary, "chats"), counts(&summary, "cards")), (vec![1, 0, 2, 0], vec![1, 1, 1, 1]));
     assert!(summary.contains("Odo 2.json: it has changed"), "{summary}");
 
     fs::rename(home.path("st"), home.path("moved")).unwrap();
