@@ -82,13 +82,14 @@ fn edited(old: Connection, settings: api::ConnectionSettings, key: Option<String
     Ok(new)
 }
 
-/// Sessions that chose it go back to following the default.
+/// Sessions that chose it go back to following the default, and memories that used it do without.
 pub fn delete(db: &Db, models: &Models, id: &str) -> Result<()> {
     load_stored(db, models, id)?;
     if db.setting::<String>(DEFAULT_SETTING)?.as_deref() == Some(id) {
         db.delete_setting(DEFAULT_SETTING)?;
     }
     db.delete_setting(&learnt_setting(id))?;
+    super::memory::forget_connection(db, id)?;
     db.delete_connection(id)
 }
 
@@ -127,7 +128,7 @@ fn default_id(db: &Db, models: &Models) -> Result<Option<String>> {
     Ok(db.setting(DEFAULT_SETTING)?.filter(|id| ids.contains(id)).or_else(|| ids.into_iter().next()))
 }
 
-fn find(db: &Db, models: &Models, id: &str) -> Result<Option<Connection>> {
+pub(super) fn find(db: &Db, models: &Models, id: &str) -> Result<Option<Connection>> {
     let learnt = db.setting(&learnt_setting(id))?;
     if id == FLAGS_ID {
         return Ok(models.flags().map(|flags| models.informed(flags.clone(), learnt)));

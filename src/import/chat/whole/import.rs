@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use tavernd::api::{ChatFile, ChatFileMessage, ChatFileVariant, ImportChatResponse, MessageRole, Trigger};
 
 use super::pictures::Uploads;
-use super::settings;
+use super::{settings, summary};
 use crate::chat::{self, listing};
 use crate::error::{Error, Result};
 use crate::import::chat::log::{self, Log};
@@ -38,6 +38,9 @@ pub fn import(turns: &Turns, mut file: ChatFile, character_id: Option<&str>) -> 
             title.as_deref().map_or(Ok(()), |title| db.set_title(tree.opening.log.key, title))?;
             let listing = Listing { title, root: Some(session_id.clone()), ..Listing::default() };
             chat::publish(db, chat, listing::with_card(listing, &card), played_at)?;
+            if let Some(given) = &file.summary {
+                summary::import(db, chat.key, &session::find(db, &session_id)?, given)?;
+            }
             let playthrough_id = Some(chat.id.clone());
             Ok(ImportChatResponse { session_id, playthrough_id, message_count, skipped_line_count: 0, warnings })
         })
