@@ -27,6 +27,7 @@ pub use self::ask::{
 };
 pub use self::create::{build, fork, publish, start};
 pub use self::delete::{delete, delete_session, sweep_limbo};
+pub use self::meanwhile::said as said_meanwhile;
 pub use self::navigate::{choose_variant, roll_back, set_display_override};
 pub use self::open::{head, read};
 pub use self::place::place;

@@ -44,6 +44,8 @@ pub struct Setup {
     pub scripts: Arc<[Script]>,
     pub note: Option<Note>,
     pub summary: Summary,
+    /// If the newest message is a reply of a chat: which of its turn's it is, from 1, and of how many.
+    pub swipe: Option<(usize, usize)>,
     pub memory: super::Memory,
     pub model: ModelFacts,
     /// Extra macros by name. `user` and `char` stand in for a missing persona or card.

@@ -6,9 +6,12 @@ use crate::prompt::ChatState;
 use crate::store::{Db, MessageKey, Stage, Stages};
 use crate::text;
 
+/// Unlike no text at all, it is exported, and so hides the summaries that imported messages carry.
+const EMPTIED: &str = " ";
+
 #[derive(Clone, PartialEq)]
 pub struct Summary {
-    /// What requests carry.
+    /// What requests carry, unless it is blank.
     pub text: String,
     pub is_pinned: bool,
     pub is_models: bool,
@@ -51,19 +54,24 @@ pub fn set(db: &Db, session: &Session, text: String, pinned: Option<bool>) -> Re
     let before = state::load(db, session)?;
     let shown = of(db, session, &before)?;
     let pinned = pinned.unwrap_or(shown.is_pinned);
+    let is_blank = text::is_blank(&text);
+    let text = if !is_blank {
+        text
+    } else if before.summary.is_empty() {
+        String::new()
+    } else {
+        EMPTIED.to_owned()
+    };
     if (&text, pinned) == (&shown.text, shown.is_pinned) {
         return Ok(());
     }
     if let Some(chat) = session.chat {
         let base = text::sha256(&text);
         // What the model once made of the same text would take its place at once.
-        if db
-            .last_stage(chat, &base, session, Stages::All)?
-            .is_some_and(|stage| stage.text.is_some() || text.is_empty())
-        {
+        if db.last_stage(chat, &base, session, Stages::All)?.is_some_and(|stage| stage.text.is_some() || is_blank) {
             db.delete_stages(chat, &base)?;
         }
-        if let Some(through) = shown.through.filter(|_| !text.is_empty()) {
+        if let Some(through) = shown.through.filter(|_| !is_blank) {
             db.put_stage(chat, &base, &Stage { through, text: None })?;
         }
     }

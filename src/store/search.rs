@@ -30,15 +30,18 @@ fn first<T: rusqlite::types::FromSql>(row: &Row) -> rusqlite::Result<T> {
     row.get(0)
 }
 
-/// An FTS5 query for all of `words`, and any of `tags` if there are some. Quoting makes each mere text.
+/// The index holds checksums. FTS5 can keep the first letters of an erased term as the key of a page, and a checksum is
+/// never query syntax.
+fn terms(words: &[String], between: &str) -> String {
+    Vec::from_iter(words.iter().map(|word| format!("{:08x}", crc32fast::hash(word.as_bytes())))).join(between)
+}
+
+/// An FTS5 query for all of `words`, and any of `tags` if there are some.
 fn expression(words: &[String], tags: &[String]) -> String {
-    let join = |words: &[String], operator| {
-        words.iter().map(|word| format!("\"{}\"", word.replace('"', "\"\""))).collect::<Vec<_>>().join(operator)
-    };
     if tags.is_empty() {
-        join(words, " AND ")
+        terms(words, " AND ")
     } else {
-        format!("{} AND ({})", join(words, " AND "), join(tags, " OR "))
+        format!("{} AND ({})", terms(words, " AND "), terms(tags, " OR "))
     }
 }
 
@@ -72,9 +75,10 @@ impl Db<'_> {
     }
 
     /// Replaces a message's words. `None` takes it out of the index.
-    pub fn set_words(&self, rowid: i64, words: Option<&str>) -> Result<()> {
+    pub fn set_words(&self, rowid: i64, words: Option<&[String]>) -> Result<()> {
+        let words = words.map(|words| terms(words, " "));
         let old: Option<String> = self.one("SELECT words FROM search_index WHERE rowid = ?", [rowid], first)?;
-        if old.as_deref() == words {
+        if old == words {
             return Ok(());
         }
         if old.is_some() {

@@ -17,7 +17,7 @@ use crate::library::{self, Kind, Stamp, connections, globals, links, selection, 
 use crate::model::Connection;
 use crate::prompt::{self, Books, Chat, ChatState, Earlier, HistoryHint, Memo, Role, Setup, Variables};
 use crate::session::{self, Session, state};
-use crate::store::{Db, Greeting, Store};
+use crate::store::{Db, Greeting, Store, Variant};
 
 #[derive(Clone)]
 pub struct Inputs {
@@ -147,6 +147,21 @@ impl Inputs {
     /// Sets apart the message of the turn that started at this seq, if it has one.
     pub fn take_typed(&mut self, start_seq: i64) {
         self.typed = self.lines.pop_if(|line| line.seq > start_seq && matches!(line.role, Role::User | Role::System));
+    }
+
+    /// For a request that has no new message.
+    pub fn count_swipes(&mut self, db: &Db) -> Result<()> {
+        let Some((chat, newest)) = self.session.as_ref().and_then(|session| session.chat).zip(self.lines.last()) else {
+            return Ok(());
+        };
+        let is_newest = |shown: &Variant| (shown.first_seq..=shown.last_seq).contains(&newest.seq);
+        if let Some(shown) = db.active_variant(chat, None)?.filter(is_newest).filter(|_| newest.role == Role::Assistant)
+        {
+            let mut all = db.variants_after(chat, shown.parent_id.as_deref())?;
+            all.retain(|variant| variant.node_id == shown.node_id);
+            self.setup.swipe = all.iter().position(|variant| variant.id == shown.id).map(|at| (at + 1, all.len()));
+        }
+        Ok(())
     }
 
     pub fn load_books(&mut self, preparer: &Preparer, db: &Db) -> Result<()> {

@@ -207,6 +207,9 @@ impl Preparer {
         }
         let transcript = session.map_or(Ok(None), |session| import_context::unconsumed(db, &session))?;
         let draft = if let Text::Draft(text) = &question.text { text.as_deref() } else { None };
+        if draft.is_none() && inputs.typed.is_none() {
+            inputs.count_swipes(db)?;
+        }
         let recall = recall::Search::new(self, db, &inputs, draft)?;
         Ok(Loaded { inputs, transcript, rp_policy, recall })
     }

@@ -52,7 +52,7 @@ pub fn summary(summary: Option<session::summary::Summary>, settings: SummarySett
     let default = Summary::default();
     Summary {
         read_through: summary.as_ref().filter(|it| it.is_models).and_then(|it| it.through).map(|key| key.seq),
-        text: summary.map(|summary| summary.text).unwrap_or_default(),
+        text: summary.map(|summary| summary.text).filter(|text| !text::is_blank(text)).unwrap_or_default(),
         position: position(settings.position(), default.position),
         depth: settings.depth.map_or(default.depth, |depth| depth as usize),
         role: lines::role(settings.role()),

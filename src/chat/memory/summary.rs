@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use tavernd::api::{GetSummaryRequest, GetSummaryResponse, SetSummaryRequest, SetSummaryResponse};
 
-use crate::blocking;
 use crate::chat::open;
 use crate::error::{Code, Error, Result};
 use crate::library::{connections, memory};
@@ -15,6 +14,7 @@ use crate::session::summary::{self, Summary};
 use crate::session::{self, Entry, Session};
 use crate::store::{Db, MessageKey, Stage};
 use crate::turn::{Prepared, Question, Turns};
+use crate::{blocking, text};
 
 const WORDS: u32 = 300;
 /// For a connection that gives no size, and that the chat does not play on.
@@ -31,7 +31,7 @@ pub fn get_summary(turns: &Arc<Turns>, request: GetSummaryRequest) -> Result<Get
     })?;
     let progress = turns.summarizing.progress(chat);
     Ok(GetSummaryResponse {
-        text: summary.text,
+        text: Some(summary.text).filter(|text| !text::is_blank(text)).unwrap_or_default(),
         pinned: summary.is_pinned,
         written_by_model: summary.is_models,
         through_message_id: summary.through.map(session::message_id),

@@ -43,7 +43,7 @@ fn index_all(db: &Db, rowids: Vec<i64>) -> Result<bool> {
     Ok(!rowids.is_empty())
 }
 
-fn words_of(db: &Db, event: &Event<Logged>) -> Result<String> {
+fn words_of(db: &Db, event: &Event<Logged>) -> Result<Vec<String>> {
     let text = |message: &Logged| message.stored_text.clone().unwrap_or_else(|| message.text().into_owned());
     let mut forms = db.edited_texts(event.key())?;
     forms.push(text(&event.data));
@@ -63,7 +63,7 @@ fn words_of(db: &Db, event: &Event<Logged>) -> Result<String> {
     keys.push(tag(db.session_by_key(event.owner)?.seed));
     keys.sort_unstable();
     keys.dedup();
-    Ok(keys.join(" "))
+    Ok(keys)
 }
 
 /// A key that no text has. It marks the messages of related sessions, so that a search of one chat reads few others.

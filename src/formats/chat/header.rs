@@ -89,7 +89,7 @@ impl Header {
             created_at: header.get("create_date").value().and_then(|created| date::read(created, zone)),
             variables: variables(metadata.get("variables").raw_object()),
             note: Some(note).filter(has_effect),
-            lore: metadata.get(IMPORTED).value().and_then(|imported| lore::book(imported, report)),
+            lore: metadata.get(IMPORTED).value().and_then(lore::book),
             timers: timers(&metadata.get(TIMERS).object()),
             overrides,
             cast,

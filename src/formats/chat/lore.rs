@@ -12,7 +12,7 @@ const AND_ANY: u32 = 0;
 const NOT_ANY: u32 = 2;
 
 /// `chat` has the members above. `None` if they hold nothing.
-pub fn book(chat: Value, report: &Report) -> Option<Json> {
+pub fn book(chat: Value) -> Option<Json> {
     // Both programs write keys with commas and numbers in quotes, which is no repair worth telling.
     let unheard = &Report::default();
     let entries = |key: &'static str| {
@@ -28,8 +28,7 @@ pub fn book(chat: Value, report: &Report) -> Option<Json> {
     let summaries = summaries.iter().zip(-(summaries.len() as i64)..).map(|(summary, order)| {
         json!({ "comment": "Summary", "content": summary, "constant": true, "preventRecursion": true, "order": order })
     });
-    let lore =
-        entries("worldinfo").map(|entry| kobold(&entry, report)).chain(entries("localLore").map(|entry| risu(&entry)));
+    let lore = entries("worldinfo").map(|entry| kobold(&entry)).chain(entries("localLore").map(|entry| risu(&entry)));
     let all = memory.into_iter().chain(summaries).chain(lore);
     let filled = all.filter(|entry| entry["content"].as_str().is_some_and(|content| !text::is_blank(content)));
     let numbered = filled.enumerate().map(|(uid, mut entry)| {
@@ -58,12 +57,13 @@ fn summaries(chat: Value) -> Vec<String> {
     hypa.into_iter().find(|summaries| !summaries.is_empty()).unwrap_or(supa)
 }
 
-fn kobold(entry: &Fields, report: &Report) -> serde_json::Value {
-    let is_selective = entry.get("selective").flag().unwrap_or_default();
-    let (wanted, barred) = (entry.get("keysecondary").words(), entry.get("keyanti").words());
-    if is_selective && !wanted.is_empty() && !barred.is_empty() {
-        let message = "an entry here has either secondary keys or anti keys, so these are not used";
-        report.warn("anti-keys", &entry.get("keyanti").path(), message);
+fn kobold(entry: &Fields) -> serde_json::Value {
+    let (mut wanted, mut barred) = (entry.get("keysecondary").words(), entry.get("keyanti").words());
+    // An entry has only one list of secondary keys, so the lack of those that are wanted joins those that bar it.
+    if !wanted.is_empty() && !barred.is_empty() {
+        let escape = |c: char| if c.is_ascii_punctuation() { format!("\\x{:02x}", c as u8) } else { c.to_string() };
+        let words: Vec<String> = wanted.drain(..).map(|word| word.chars().map(escape).collect()).collect();
+        barred.push(format!(r"/^(?![\s\S]*(?:{}))/i", words.join("|")));
     }
     let (secondary, logic) = if wanted.is_empty() { (barred, NOT_ANY) } else { (wanted, AND_ANY) };
     let mut converted = common(entry, "constant", "probability");

@@ -1,4 +1,5 @@
-//! A chat's summary, which SillyTavern keeps on the message at which it was written. The newest one counts.
+//! A chat's summary, which SillyTavern keeps on the message at which it was written. The newest one counts, and
+//! one that is only a space says that it has been emptied.
 
 use super::Line;
 use crate::formats::{Json, Object, Value};
@@ -8,7 +9,7 @@ const MEMORY: &str = "memory";
 
 impl Line {
     pub fn summary(&self) -> Option<String> {
-        self.shown.rest.as_ref()?.value().text_at(&["extra", MEMORY]).filter(|summary| !text::is_blank(summary))
+        self.shown.rest.as_ref()?.value().text_at(&["extra", MEMORY]).filter(|summary| !summary.is_empty())
     }
 
     fn edit_extra(&mut self, edit: impl FnOnce(&mut Object)) {
@@ -24,7 +25,8 @@ pub fn summary(lines: &[Line]) -> Option<String> {
 
 /// Makes `text` the newest summary. It goes on the last message but one, where a swipe cannot take it away.
 pub fn set_summary(lines: &mut [Line], text: &str) {
-    if text.is_empty() || summary(lines).as_deref() == Some(text) {
+    let newest = summary(lines);
+    if text.is_empty() || newest.as_deref().map_or(text::is_blank(text), |newest| newest == text) {
         return;
     }
     let at = lines.len().saturating_sub(2);

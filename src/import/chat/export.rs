@@ -103,7 +103,7 @@ fn write(
         ("other branches", loses_branches),
         ("display overrides", path.iter().flat_map(|step| &step.variants).any(|variant| variant.display.is_some())),
         ("pictures", has_pictures),
-        ("summary", !summary.is_empty() && lines.is_empty()),
+        ("summary", !summary.trim().is_empty() && lines.is_empty()),
         ("import context", db.import_binding(first.map_or(session.key, |first| first.key))?.is_some()),
     ];
     header.left_out = losses.into_iter().filter_map(|(what, is_lost)| is_lost.then_some(what)).collect();

@@ -81,6 +81,8 @@ impl Pass<'_, '_> {
             Macro::LastUserMessage => self.last_message(|role| role == Role::User),
             Macro::LastCharacterMessage => self.last_message(|role| role == Role::Assistant),
             Macro::LastMessageId => self.last_index().map(|index| index.to_string()).unwrap_or_default(),
+            Macro::LastSwipeId => setup.swipe.map_or(1, |(_, count)| count).to_string(),
+            Macro::CurrentSwipeId => setup.swipe.map_or(1, |(number, _)| number).to_string(),
             Macro::ChatRange => self.last_index().map(|index| format!("0-{index}")).unwrap_or_default(),
             Macro::Input => self.macros.typed.as_ref().map(quoted).unwrap_or_default(),
             Macro::MaxContext => setup.context_size().to_string(),

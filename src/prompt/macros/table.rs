@@ -40,6 +40,8 @@ pub enum Macro {
     LastUserMessage,
     LastCharacterMessage,
     LastMessageId,
+    LastSwipeId,
+    CurrentSwipeId,
     ChatRange,
     Input,
     MaxContext,
@@ -81,7 +83,8 @@ impl Macro {
             "hasextension" => Self::HasExtension,
             "ismobile" => Self::Fixed("false"),
             // Every swipe is a session of its own, in which each message has one version.
-            "lastswipeid" | "currentswipeid" => Self::Fixed("1"),
+            "lastswipeid" => Self::LastSwipeId,
+            "currentswipeid" => Self::CurrentSwipeId,
             "newline" => Self::Repeat("\n"),
             "space" => Self::Repeat(" "),
             "reverse" => Self::Reverse,

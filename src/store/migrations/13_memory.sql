@@ -20,3 +20,9 @@ CREATE TABLE summaries (
     PRIMARY KEY (chat, base, seq, owner)
 ) STRICT;
 CREATE INDEX summaries_by_owner ON summaries (owner);
+
+-- The search index is made anew, of checksums in place of words.
+DELETE FROM search_stale;
+DELETE FROM search_index;
+INSERT INTO search_index (search_index) VALUES ('rebuild');
+UPDATE search_progress SET indexed_through = 0;

@@ -66,6 +66,7 @@ async fn kobolds_memory_note_and_world_info_are_sent() {
         entry("Off.", json!({ "widisabled": true })),
         entry("Barred.", json!({ "selective": true, "keyanti": "night" })),
         entry("Lacking.", json!({ "selective": true, "keysecondary": "noon" })),
+        entry("Both.", json!({ "selective": true, "keysecondary": "d(awn, dusk", "keyanti": "rain" })),
     ];
     let save = json!({
         "prompt": "{{[INPUT]}}Room?{{[OUTPUT]}}Aye.", "savedsettings": {},
@@ -75,6 +76,10 @@ async fn kobolds_memory_note_and_world_info_are_sent() {
     let chat = upload(&server, save).await;
     assert_eq!(sent(&play(&server, &chat, "On.").await, texts), [true, true, false, false, false, false]);
     assert_eq!(sent(&play(&server, &chat, "Bells at night.").await, texts), [true, true, true, false, false, false]);
+
+    for (message, is_sent) in [("A bell.", false), ("A bell at D(awn.", true), ("A bell at dusk, in rain.", false)] {
+        assert_eq!(play(&server, &chat, message).await.contains("Both."), is_sent, "{message}");
+    }
 
     let copy = upload(&server, server.get(&format!("/tavernd/v1/playthroughs/{chat}/export")).await.text()).await;
     assert!(play(&server, &copy, "On.").await.contains("Remembered."));

@@ -146,3 +146,17 @@ async fn a_note_that_is_set_on_a_session_from_before_a_swipe_is_the_chats() {
     game.say(&server, &["b"]).await;
     assert!(server.model.last_request().prompt().contains("It rains."));
 }
+
+#[tokio::test]
+async fn macros_tell_which_swipe_is_shown() {
+    let server = Server::start().await;
+    let game = Game::start(&server).await;
+    game.configure(&server, json!({ "authorsNote": { "text": "[{{currentSwipeId}} of {{lastSwipeId}}]" } })).await;
+    game.say(&server, &["one"]).await;
+    game.generate(&server, "swipe", json!({})).await;
+    let first = game.turn_at(&server, 0).await["alternatives"][0]["variantId"].take();
+    game.post(&server, "choose", json!({ "variantId": first })).await.ok();
+    for (draft, wanted) in [(json!({}), "[1 of 2]"), (json!({ "text": "two" }), "[1 of 1]")] {
+        assert!(game.post(&server, "preview", draft).await.string("/body").contains(wanted));
+    }
+}

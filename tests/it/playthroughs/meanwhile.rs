@@ -55,3 +55,11 @@ async fn it_outlasts_further_failures_and_leaves_no_copy_behind() {
     server.stop().await;
     assert!(!data_dir_holds(&server, "Wait for me!"));
 }
+
+#[tokio::test]
+async fn it_is_in_the_file_of_the_whole_chat() {
+    let server = Server::start().await;
+    let (game, _) = interrupted(&server).await;
+    let file = server.get(&format!("{}/export?format=tavernd", game.url)).await.ok();
+    assert_eq!(column(&file["unanswered"], "text"), ["Wait for me!", "And me."]);
+}

@@ -49,7 +49,8 @@ fn file(db: &Db, chat: &Chat) -> Result<ChatFile> {
     let (selection, greeting) = (selection::of(db, &holder)?, db.greeting(&holder)?);
     let card_name = db.resource_name(Kind::Character, &chat.listing.character_id)?;
     let line = |seq| Ok::<_, crate::error::Error>(db.event::<ChatLine>(head.key, seq)?.map(|event| event.data.json));
-    let unanswered = unanswered(db, chat, &head, last.seq)?;
+    let mut unanswered = unanswered(db, chat, &head, last.seq)?;
+    unanswered.extend(file_messages(db, chat::said_meanwhile(db, chat)?)?);
     let pictures = pictures::files(db, variants.iter().flat_map(|variant| &variant.messages).chain(&unanswered))?;
     Ok(ChatFile {
         format: FORMAT.to_owned(),
@@ -113,6 +114,10 @@ fn variant(db: &Db, session: &Session, row: Variant, parent: End, end: End) -> R
 }
 
 fn messages(db: &Db, session: &Session, seqs: RangeInclusive<i64>) -> Result<Vec<ChatFileMessage>> {
+    file_messages(db, session::entries(db, session, seqs)?)
+}
+
+fn file_messages(db: &Db, entries: Vec<Entry>) -> Result<Vec<ChatFileMessage>> {
     let message = |Entry { key, time, message, edit, hidden }: Entry| {
         Ok(ChatFileMessage {
             role: message.role,
@@ -134,5 +139,5 @@ fn messages(db: &Db, session: &Session, seqs: RangeInclusive<i64>) -> Result<Vec
             jsonl_line: db.event_at::<ChatLine>(key)?.map(|event| event.data.json),
         })
     };
-    session::entries(db, session, seqs)?.into_iter().map(message).collect()
+    entries.into_iter().map(message).collect()
 }

@@ -165,3 +165,18 @@ async fn an_import_spends_nothing_and_the_model_reads_what_the_scripts_leave() {
     game.say(&server, &["On."]).await;
     comes_to(&server, &game, "Facts: ANCHOR").await;
 }
+
+#[tokio::test]
+async fn an_emptied_summary_does_not_come_back_by_way_of_an_export() {
+    let server = Server::start().await;
+    let card = server.import_card(odo()).await;
+    let line =
+        |index: usize| json!({ "name": "Odo", "is_user": index % 2 == 1, "mes": "Hm.", "extra": { "memory": "Old." } });
+    let game =
+        Game::imported(&server, &card, [json!({ "chat_metadata": {} })].into_iter().chain((0..5).map(line))).await;
+    server.put(&format!("{}/summary", game.url), json!({ "text": "" })).await.ok();
+    let file = server.get(&format!("{}/export", game.url)).await.text();
+    let copy = Game::imported(&server, &card, file.lines().map(|line| serde_json::from_str(line).unwrap())).await;
+    assert_eq!(summary(&server, &copy).await["text"], "");
+    assert!(!request(&server, &copy, "Well?").await.contains("so far"));
+}
