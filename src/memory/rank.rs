@@ -32,16 +32,16 @@ static ASKING: LazyLock<Vec<Term>> =
 pub struct Focus(HashMap<Term, f32>);
 
 impl Focus {
-    /// Where the sentence begins that has most of them.
-    pub fn within(&self, text: &str) -> usize {
-        let (mut start, mut best) = (0, (0, 0.0));
+    /// Where the sentence begins that has most of them, if any has one.
+    pub fn within(&self, text: &str) -> Option<usize> {
+        let (mut start, mut best) = (0, (None, 0.0));
         for sentence in text.split_inclusive(['.', '!', '?', '\n', '。', '！', '？']) {
             let mut terms = terms::of(sentence);
             terms.sort_unstable();
             terms.dedup();
             let score: f32 = terms.iter().filter_map(|term| self.0.get(term)).sum();
             if score > best.1 {
-                best = (start, score);
+                best = (Some(start), score);
             }
             start += sentence.len();
         }

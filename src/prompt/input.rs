@@ -105,6 +105,9 @@ pub(super) struct OpenedGreeting {
     pub text: String,
 }
 
+/// Where in a recalled text the part begins that matters most, in bytes.
+type Focus<'a> = dyn Fn(&str) -> Option<usize> + 'a;
+
 /// What is asked of one request.
 #[derive(Default)]
 pub struct Turn<'a> {
@@ -116,8 +119,7 @@ pub struct Turn<'a> {
     pub hooks: Hooks,
     /// Older messages that may come back if the history does not fit, the best first.
     pub recalled: &'a [Recalled<'a>],
-    /// Where in a long one of them the part begins that matters most, in bytes.
-    pub focus: Option<&'a dyn Fn(&str) -> usize>,
+    pub focus: Option<&'a Focus<'a>>,
 }
 
 /// Why the model is asked.

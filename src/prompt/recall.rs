@@ -68,11 +68,12 @@ impl Recollection {
             let mut text = as_sent(macros, scripts, recalled);
             let (length, left) = (tokens(&text), (budget - chosen.tokens).saturating_sub(TRIMMINGS));
             let room = left.min(*EXCERPT.end());
-            if length > left.min(budget / 2).max(*EXCERPT.end())
-                && room >= *EXCERPT.start()
-                && let Some(focus) = turn.focus
-            {
-                text = excerpt(&text, focus(&text), text.len() * room as usize / length as usize * 7 / 8);
+            if length > left.min(budget / 2).max(*EXCERPT.end()) && room >= *EXCERPT.start() {
+                // One that was found by its meaning alone has no part that is known to matter most.
+                let focus = turn.focus.and_then(|focus| focus(&text)).or((length > left).then_some(0));
+                if let Some(focus) = focus {
+                    text = excerpt(&text, focus, text.len() * room as usize / length as usize * 7 / 8);
+                }
             }
             if text.is_empty() {
                 continue;
