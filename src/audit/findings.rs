@@ -6,7 +6,7 @@ use tavernd::api::{AssemblyDiagnostic, EntryDecision, TracedResource};
 use super::stored::{BookUse, LoreUse, Setup};
 use super::{Subject, lore};
 use crate::model::Connection;
-use crate::prompt::Assembly;
+use crate::prompt::{Assembly, BookReport};
 use crate::text;
 
 /// How many books have their decisions kept.
@@ -37,26 +37,31 @@ pub fn setup(subject: &Subject, assembly: &Assembly, connection: &Connection) ->
     }
 }
 
-/// The included entries of every book are served before the rejected ones of any.
+/// The included entries of every book are served first, then those that came close, then the rest.
 pub fn decisions(subject: &Subject, assembly: &Assembly) -> (LoreUse, Vec<EntryDecision>) {
     let books: Vec<_> = lore::books(subject, assembly).take(MAX_BOOKS).collect();
-    let included = books.iter().take(MAX_DECIDED_BOOKS).map(|(_, report)| report.included()).sum();
-    let mut spare = MAX_DECISIONS.saturating_sub(included);
+    let (mut counts, mut spare) = (vec![0; books.len()], MAX_DECISIONS);
+    for wanted in [BookReport::included, BookReport::judged, |report: &BookReport| report.book.entries().len()] {
+        for (count, (_, report)) in counts.iter_mut().zip(&books).take(MAX_DECIDED_BOOKS) {
+            let more = spare.min(wanted(report) - *count);
+            (*count, spare) = (*count + more, spare - more);
+        }
+    }
     let (mut uses, mut all) = (Vec::new(), Vec::new());
-    for (index, (book, report)) in books.into_iter().enumerate() {
-        let room = if index < MAX_DECIDED_BOOKS { MAX_DECISIONS - all.len() } else { 0 };
-        let decided = lore::decisions(assembly, book, report, room.min(report.included() + spare)).decisions;
-        spare -= decided.len().saturating_sub(report.included());
+    for ((book, report), count) in books.into_iter().zip(counts) {
+        let decided = lore::decisions(assembly, book, report, count).decisions;
         uses.push(BookUse {
             included: report.included() as u32,
             tokens: report.used(),
             decisions: decided.len() as u32,
+            rest_unmatched: (report.judged()..report.book.entries().len()).contains(&count),
         });
         all.extend(decided);
     }
     all.iter_mut().for_each(clip_decision);
     let rolls = all.iter_mut().filter_map(|decision| decision.probability_roll.as_mut().map(std::mem::take)).collect();
-    (LoreUse { budget: assembly.lore.budget, tokens: assembly.lore.used, books: uses, rolls }, all)
+    let scan_depth = Some(assembly.lore.scan_depth as u32);
+    (LoreUse { budget: assembly.lore.budget, tokens: assembly.lore.used, books: uses, rolls, scan_depth }, all)
 }
 
 pub fn diagnostics(assembly: &Assembly) -> Vec<AssemblyDiagnostic> {
@@ -84,7 +89,7 @@ fn clip_decision(decision: &mut EntryDecision) {
         }
     }
     clip(&mut decision.entry_name, 160);
-    decision.group_name.iter_mut().for_each(|name| clip(name, 160));
+    decision.group_name.iter_mut().chain(&mut decision.set_off_by).for_each(|name| clip(name, 160));
     let EntryDecision { primary_keys, secondary_keys, primary_matches, secondary_matches, .. } = decision;
     for keys in [primary_keys, secondary_keys, primary_matches, secondary_matches] {
         keys.truncate(MAX_KEYS);

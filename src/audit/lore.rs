@@ -41,6 +41,8 @@ pub fn decisions(assembly: &Assembly, book: &BookStamp, report: &BookReport, lim
             remaining: lore.budget.saturating_sub(lore.used),
         }),
         decisions: report.decisions().take(limit).map(|found| decision(&book.stamp.id, &found)).collect(),
+        scan_depth: Some(lore.scan_depth as u32),
+        rest_unmatched: false,
     }
 }
 
@@ -76,6 +78,8 @@ fn decision(book_id: &str, decision: &Decision) -> EntryDecision {
         requested_position: entry.position.into(),
         applied_position: included.then_some(applied),
         approximate_position: false,
+        scan_depth: entry.scan_depth.map(|depth| depth as u32),
+        set_off_by: decision.set_off_by.clone(),
     }
 }
 

@@ -88,6 +88,8 @@ pub struct LoreUse {
     /// One for each decision that has a roll. The decision itself holds zero, and so stays the same from turn to turn.
     #[prost(double, repeated, tag = "4")]
     pub rolls: Vec<f64>,
+    #[prost(uint32, optional, tag = "5")]
+    pub scan_depth: Option<u32>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -99,6 +101,9 @@ pub struct BookUse {
     /// How many of the record's decisions are this book's.
     #[prost(uint32, tag = "3")]
     pub decisions: u32,
+    /// They include every entry that came close.
+    #[prost(bool, tag = "4")]
+    pub rest_unmatched: bool,
 }
 
 /// What was selected, and where the request went.

@@ -7,6 +7,7 @@ mod ask;
 mod create;
 mod delete;
 pub mod listing;
+mod map;
 pub mod members;
 pub mod messages;
 mod navigate;
@@ -25,6 +26,7 @@ pub use self::ask::{
 };
 pub use self::create::{build, fork, publish, start};
 pub use self::delete::{delete, delete_session, sweep_limbo};
+pub use self::map::branch_map;
 pub use self::navigate::{choose_variant, roll_back, set_display_override};
 pub use self::open::{head, read};
 pub use self::place::place;

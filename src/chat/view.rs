@@ -18,7 +18,7 @@ use crate::turn::{Display, Turns};
 
 const DEFAULT_PAGE: u32 = 30;
 const PAGE_LIMIT: u32 = 500;
-const EXCERPT_LENGTH: usize = 200;
+pub const EXCERPT_LENGTH: usize = 200;
 
 /// What a running or failed turn has put in the log.
 pub struct Unfinished {
@@ -123,7 +123,9 @@ impl View<'_> {
             entries = session::entries(self.db, &session, tree::above(previous.map(|previous| previous.last_seq)))?;
         }
         let queue = session::waiting(self.db, &session)?;
+        let start = session.open_turn.map_or(Ok(None), |_| self.db.last_event::<TurnStart>(session.key))?;
         Ok(UnfinishedTurn {
+            started_at: start.map(|start| start.time),
             waiting: queue.iter().map(|turn| turn.text.clone()).collect(),
             queue,
             speaker_ids: self.db.turns(session.key, None)?.into_iter().filter_map(|(_, ask)| ask.speaker).collect(),
@@ -185,11 +187,16 @@ impl View<'_> {
     }
 
     fn alternative(&self, variant: Variant) -> Result<Alternative> {
-        let session = self.db.session(&variant.session_id)?.map(|session| open::seen_by(self.chat, session));
-        let entries = session.map(|session| session::entries(self.db, &session, variant.first_seq..=variant.last_seq));
-        let reply = session::joined(entries.transpose()?.unwrap_or_default()).into_iter().find(Entry::is_reply);
+        let reply = said_in(self.db, self.chat, &variant)?.into_iter().find(Entry::is_reply);
         Ok(with_excerpt(variant, &reply.as_ref().map(Entry::text).unwrap_or_default()))
     }
+}
+
+/// The messages of any variant, on the active path or off it.
+pub fn said_in(db: &Db, chat: &Chat, variant: &Variant) -> Result<Vec<Entry>> {
+    let session = db.session(&variant.session_id)?.map(|session| open::seen_by(chat, session));
+    let entries = session.map(|session| session::entries(db, &session, variant.first_seq..=variant.last_seq));
+    Ok(session::joined(entries.transpose()?.unwrap_or_default()))
 }
 
 /// `following` is the number of messages after these.

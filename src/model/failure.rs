@@ -1,5 +1,6 @@
 //! Why an attempt failed, in words that say what to change, and whether another is worth making.
 
+mod page;
 mod words;
 
 use std::error::Error;
@@ -260,6 +261,8 @@ impl Failure {
     }
 
     pub(super) fn quoting(mut self, said: &str) -> Self {
+        let words = text::trim(said).starts_with('<').then(|| page::words(said));
+        let said = words.as_deref().map_or(said, text::trim);
         if !text::is_blank(said) {
             self.message.extend([". It said: ", said]);
         }

@@ -24,6 +24,7 @@ of_chat![
     DisplayPlaythroughReplyRequest,
     ExportPlaythroughRequest,
     ForkPlaythroughRequest,
+    GetBranchMapRequest,
     GetPlaythroughMemoryRequest,
     GetPlaythroughRequest,
     GetPlaythroughSettingsRequest,

@@ -45,6 +45,7 @@ impl Play for Rpc {
             chat |turns, request| Ok(ChooseGreetingResponse { story: Some(settings::choose_greeting(turns, request)?) });
         choose_variant(ChooseVariantRequest) -> ChooseVariantResponse =
             chat |turns, request| Ok(ChooseVariantResponse { story: Some(chat::choose_variant(turns, request)?) });
+        get_branch_map(GetBranchMapRequest) -> GetBranchMapResponse = chat chat::branch_map;
         roll_back_playthrough(RollBackPlaythroughRequest) -> RollBackPlaythroughResponse =
             chat |turns, request| Ok(RollBackPlaythroughResponse { story: Some(chat::roll_back(turns, request)?) });
         fork_playthrough(ForkPlaythroughRequest) -> ForkPlaythroughResponse =

@@ -35,20 +35,24 @@ impl Token {
     }
 
     pub fn is_shown_in(&self, headers: &HeaderMap) -> bool {
-        // Other programs on this host may have set cookies in any encoding.
-        let values = |name| headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
         let is_bearer = |header: &str| {
             header
                 .split_once(' ')
                 .is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && self.is(given))
         };
-        let is_cookie = |pair: &str| {
-            pair.trim().split_once('=').is_some_and(|(name, given)| {
-                name.starts_with(COOKIE_NAME) && given.as_bytes().ct_eq(self.cookie.as_bytes()).into()
-            })
+        headers.get_all(AUTHORIZATION).iter().any(|header| header.to_str().is_ok_and(is_bearer))
+            || !self.cookies_in(headers).is_empty()
+    }
+
+    /// The names of the cookies that stand for the token. A browser has one for each port that it signed in at.
+    pub fn cookies_in(&self, headers: &HeaderMap) -> Vec<String> {
+        // Other programs on this host may have set cookies in any encoding.
+        let lines = Vec::from_iter(headers.get_all(COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes())));
+        let pairs = lines.iter().flat_map(|line| line.split(';')).filter_map(|pair| pair.trim().split_once('='));
+        let is_ours = |(name, given): &(&str, &str)| {
+            name.starts_with(COOKIE_NAME) && given.as_bytes().ct_eq(self.cookie.as_bytes()).into()
         };
-        values(AUTHORIZATION).any(|header| is_bearer(&header))
-            || values(COOKIE).any(|header| header.split(';').any(is_cookie))
+        pairs.filter(is_ours).map(|(name, _)| name.to_owned()).collect()
     }
 
     /// A `name=value` pair. Cookies ignore ports, so the name holds the port, or two servers would share one cookie.

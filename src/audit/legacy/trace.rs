@@ -100,6 +100,8 @@ fn by_book(books: &[TracedResource], lore: &LoreUse, mut decisions: Vec<EntryDec
             remaining: lore.budget.saturating_sub(lore.tokens),
         }),
         decisions: decisions.by_ref().take(used.decisions as usize).collect(),
+        scan_depth: lore.scan_depth,
+        rest_unmatched: used.rest_unmatched,
     });
     books.collect()
 }

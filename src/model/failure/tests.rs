@@ -115,3 +115,11 @@ fn no_part_of_the_key_survives_wherever_the_message_is_cut() {
         assert!(!message.contains("sk-") && message.len() <= MAX_MESSAGE, "{message}");
     }
 }
+
+#[test]
+fn a_web_page_is_quoted_by_its_words() {
+    let page = "<!DOCTYPE html><html><head><style>p > b { color: red }</style><script>if (a<b) go()</script></head>\n\
+                <body><h1>502 Bad&nbsp;Gateway</h1><hr><center>Try again &amp; again</center></body></html>";
+    let failure = Failure::refused(502, &HeaderMap::new(), page).presentable(None);
+    assert_eq!(failure.message, "the model service failed (502). It said: 502 Bad Gateway Try again & again");
+}

@@ -54,7 +54,7 @@ pub struct Entry {
     /// Empty unless they can count: for a selective entry, or towards its score in a group.
     pub(super) secondary: Vec<Key>,
     pub(super) selective: bool,
-    pub(super) scan_depth: Option<usize>,
+    pub scan_depth: Option<usize>,
     /// Which of [`SCANNED_FIELDS`](super::window::SCANNED_FIELDS) it searches too, a bit for each.
     pub(super) fields: u8,
     pub(super) case_sensitive: Option<bool>,

@@ -1,6 +1,7 @@
 //! World info: which entries of the books in play are sent this turn, and where.
 
 mod book;
+mod cause;
 mod groups;
 mod keys;
 mod matcher;
@@ -122,6 +123,7 @@ impl Lore {
             scan.run(macros, scripts, history);
         }
 
+        let scan_depth = scan.depth;
         let Scan { window, mut awake, active: mut activated, .. } = scan;
         activated.reverse();
         activated.sort_by(|(a, _), (b, _)| awake[*a].entry.order.total_cmp(&awake[*b].entry.order));
@@ -159,6 +161,7 @@ impl Lore {
         let report = LoreReport {
             budget: settings.budget,
             used: 0,
+            scan_depth,
             scanned_messages: window.messages().len(),
             scanned_characters: window.messages().map(text::units).sum(),
             books,

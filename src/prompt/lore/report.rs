@@ -16,6 +16,8 @@ pub struct LoreReport {
     /// In tokens, for all books together.
     pub budget: u32,
     pub used: u32,
+    /// In messages, for an entry with no depth of its own.
+    pub scan_depth: usize,
     pub scanned_messages: usize,
     /// In UTF-16 units.
     pub scanned_characters: usize,
@@ -40,6 +42,8 @@ pub struct Decision<'a> {
     pub roll: Option<f64>,
     /// What the entry cost, or would have cost, if it got as far as the budget.
     pub tokens: Option<u32>,
+    /// The entry whose text held its key.
+    pub set_off_by: Option<String>,
 }
 
 #[derive(Clone)]
@@ -48,11 +52,12 @@ pub(super) struct Verdict {
     pub matches: Matches,
     pub roll: Option<f64>,
     pub tokens: Option<u32>,
+    pub set_off_by: Option<String>,
 }
 
 impl From<Reason> for Verdict {
     fn from(reason: Reason) -> Self {
-        Self { reason, matches: Matches::default(), roll: None, tokens: None }
+        Self { reason, matches: Matches::default(), roll: None, tokens: None, set_off_by: None }
     }
 }
 
@@ -159,6 +164,11 @@ impl BookReport {
         self.verdicts(true).count()
     }
 
+    /// How many entries were included or came close.
+    pub fn judged(&self) -> usize {
+        self.verdicts.len()
+    }
+
     /// One for every entry: the included ones, then those that came close, then the rest.
     pub fn decisions(&self) -> impl Iterator<Item = Decision<'_>> {
         let entries = self.book.entries();
@@ -191,6 +201,7 @@ impl<'a> Decision<'a> {
             secondary_matches: keys(&entry.secondary_keys, &verdict.matches.secondary),
             roll: verdict.roll,
             tokens: verdict.tokens,
+            set_off_by: verdict.set_off_by.clone(),
         }
     }
 }

@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::cause::Causes;
 use super::groups::{self, Contender};
 use super::matcher::{Matcher, Matches, Search};
 use super::report::{Gate, Verdict};
@@ -56,9 +57,12 @@ pub struct Scan<'a> {
     taken_groups: HashSet<&'a str>,
     stopped: HashSet<Pattern>,
     /// How many messages are searched, unless an entry says otherwise.
-    depth: usize,
+    pub depth: usize,
     /// The recursion levels that entries wait for, descending. The last is open.
     levels: Vec<u32>,
+    causes: Causes,
+    /// How many of `active` are among the causes.
+    told: usize,
     spent: u32,
     overflowed: bool,
 }
@@ -88,6 +92,8 @@ impl<'a> Scan<'a> {
             stopped: HashSet::new(),
             depth: settings.depth,
             levels,
+            causes: Causes::default(),
+            told: 0,
             spent: 0,
             overflowed: false,
         };
@@ -128,7 +134,11 @@ impl<'a> Scan<'a> {
             if macros.chat.is_cancelled() {
                 break;
             }
+            let earlier = self.active.len();
             let gathered = self.admit(candidates, macros);
+            if pass == Pass::Recursion && self.active.len() > earlier {
+                self.name_causes(earlier);
+            }
             let (has_gathered, gathered) = (!gathered.is_empty(), gathered.join("\n"));
             let Some(next) = self.next_pass(pass, has_gathered) else { break };
             recursions += usize::from(next == Pass::Recursion && pass != Pass::Widening);
@@ -139,6 +149,18 @@ impl<'a> Scan<'a> {
             }
             self.window.add_extra(RECURSION, gathered);
             pass = next;
+        }
+    }
+
+    /// For the active entries from this one on, which a recursion has added.
+    fn name_causes(&mut self, first: usize) {
+        for (at, text) in &self.active[std::mem::replace(&mut self.told, first)..first] {
+            self.causes.add(self.awake[*at].entry, text);
+        }
+        for &(at, _) in &self.active[first..] {
+            let awake = &mut self.awake[at];
+            let search = Search::new(awake.entry, self.settings, Scope { depth: self.depth, extras: INJECTED });
+            awake.verdict.set_off_by = self.causes.of(awake, &self.window, search);
         }
     }
 

@@ -5,6 +5,7 @@ mod catalog;
 mod costs;
 mod files;
 mod legacy_client;
+mod map;
 mod memory;
 mod messages;
 mod mirror;

@@ -115,3 +115,13 @@ async fn each_turn_tells_its_usage_its_end_and_its_warnings() {
     let page = server.get(&format!("{}?before=2&limit=1", game.url)).await.ok();
     assert_eq!(page["turns"][0]["end"], ends[1]);
 }
+
+#[tokio::test]
+async fn a_running_turn_says_when_it_began() {
+    let server = Server::start().await;
+    let game = Game::start(&server).await;
+    game.say(&server, &["one"]).await;
+    let replied = game.turn_at(&server, 0).await["messages"][1]["createdAt"].as_i64().unwrap();
+    game.stalled(&server, "swipe", json!({}), "Half").await;
+    assert!(game.story(&server).await["unfinished"]["startedAt"].as_i64().unwrap() >= replied);
+}

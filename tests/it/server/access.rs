@@ -129,6 +129,11 @@ async fn a_browser_trades_the_token_for_a_cookie() {
     write(&format!("theme=dark; {cookie}")).send().await.ok();
     write(&format!("{cookie}0")).send().await.refused(401, "ACCESS_TOKEN_REQUIRED");
     write(cookie).header("origin", STRANGER).send().await.refused(403, "TAVERN_API_ORIGIN_FORBIDDEN");
+
+    let sign_out = || server.request("DELETE", "/tavernd/sign-in").header("cookie", &format!("theme=dark; {cookie}"));
+    sign_out().header("origin", STRANGER).send().await.refused(403, "TAVERN_API_ORIGIN_FORBIDDEN");
+    let expired = format!("{}=; Path=/; Max-Age=0", cookie.split_once('=').unwrap().0);
+    assert_eq!(sign_out().send().await.header("set-cookie"), Some(&*expired));
 }
 
 #[tokio::test]

@@ -47,3 +47,44 @@ async fn a_preview_says_what_was_trimmed() {
     assert_eq!((sent, &preview["trimmed"]["messages"]), (2, &json!(4)));
     assert!(preview["tokens"].as_u64() <= preview["tokenRoom"].as_u64());
 }
+
+#[tokio::test]
+async fn a_decision_names_the_depth_and_the_entry_that_set_it_off() {
+    let (server, session) = opened().await;
+    let entries = json!({
+        "0": { "comment": "Mill", "key": ["mill"], "content": "The Miller lives by the pond." },
+        "1": { "comment": "Miller", "key": ["miller"], "content": "He hides a key.", "scanDepth": 7 },
+        "2": { "comment": "Key", "key": ["key"], "content": "It opens the mill." },
+        "3": { "comment": "Pond", "key": ["pond"], "content": "It is deep." },
+    });
+    with_book(&server, &session, entries).await;
+    let preview = server.post(&path(&session, "/preview"), json!({ "text": "the mill pond" })).await.ok();
+    server.say(&session, "the mill pond").await;
+    let traces = server.get(&format!("/v1/traces?sessionId={session}")).await.ok();
+
+    for book in [&preview["worldBooks"][0], &traces["records"][0]["worldBooks"][0]] {
+        let told = book["decisions"].as_array().unwrap().iter().map(|it| json!([it["setOffBy"], it["scanDepth"]]));
+        assert_eq!(json!(Vec::from_iter(told)), json!([[null, null], ["Mill", 7], ["Miller", null], [null, null]]));
+        assert_eq!(book["scanDepth"], 2);
+    }
+}
+
+#[tokio::test]
+async fn a_record_lists_the_entries_that_came_close_before_the_rest_of_any_book() {
+    let (server, session) = opened().await;
+    let many = |key: &str| {
+        let entry = json!({ "key": [key], "keysecondary": ["moon"], "selective": true, "content": "Text." });
+        json!({ "entries": serde_json::Map::from_iter((0..200).map(|uid| (uid.to_string(), entry.clone()))) })
+    };
+    let small = json!({ "entries": { "0": many("mill")["entries"]["0"] } });
+    let books = [server.import_book("large", many("well")).await, server.import_book("small", small).await];
+    server.post("/v1/world-book-selection", json!({ "sessionId": session, "worldBookIds": books })).await.ok();
+    server.say(&session, "the mill").await;
+    server.say(&session, "the well").await;
+
+    let traces = server.get(&format!("/v1/traces?sessionId={session}")).await.ok();
+    let book = |turn: usize, book: usize| &traces["records"][turn]["worldBooks"][book];
+    assert_eq!(book(0, 1)["decisions"][0]["reason"], "secondary-and_any-miss");
+    assert_eq!((book(0, 0)["decisions"].as_array().unwrap().len(), &book(0, 0)["restUnmatched"]), (127, &json!(true)));
+    assert_eq!(book(1, 0)["restUnmatched"], json!(null));
+}
