@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { gate } from './support/model.js'
 import { openTavern, press, see } from './support/tavern.js'
 
 const CONNECTIONS = '/tavernd/v1/connections'
@@ -32,6 +33,7 @@ test('a first try that fails leaves the default to the one that works', async (t
   await press(page, 'Save and test')
   await see(page, 'Nothing was saved.')
   await page.keyboard.press('Escape')
+  await press(page, 'Discard it')
 
   await press(page, 'Connect a model')
   await page.getByLabel('Address').fill(model.url)
@@ -52,4 +54,24 @@ test('a first try that fails leaves the default to the one that works', async (t
     [isDefault, settings.replyTokens, settings.thinkingTokens, settings.reasoning],
     [true, 250, 0, { parse: true, sendBack: 2 }],
   )
+})
+
+test('a test that hangs is stopped, and a working connection is offered in place of a broken default', async (t) => {
+  const { page, api, model } = await openTavern(t, { connected: false })
+  await api('POST', CONNECTIONS, { name: 'Broken', url: model.url, model: 'gone' })
+  await page.goto('/#/settings')
+  model.next(gate().wait)
+  await press(page, 'Test')
+  await see(page, /^0:0\d$/)
+  await press(page, 'Stop')
+  await page.getByText('Asking the service…').waitFor({ state: 'detached' })
+
+  await press(page, 'Connect a model')
+  await page.getByLabel('Address').fill(model.url)
+  await press(page, 'Save and test')
+  await see(page, 'Chats still use another connection.')
+  await press(page.getByRole('dialog'), 'Make default')
+  await see(page, 'Chats now use this connection')
+  await page.keyboard.press('Escape')
+  await see(page.getByRole('listitem').filter({ hasText: 'storyteller' }), /^Default$/)
 })

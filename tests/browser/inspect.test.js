@@ -19,7 +19,7 @@ test('the draft is shown by source, with its lore, and as the bytes that are the
   await see(panel, 'Good evening')
   await press(panel, 'Lore')
   await see(panel, 'Matched: cat')
-  await see(panel, 'None of its keys came up: cellar')
+  await see(panel, 'None of its keys came up in the last 2 messages: cellar')
   await press(panel, 'Raw request')
   await press(panel, 'Copy')
   await see(page, 'Copied.')
@@ -63,4 +63,66 @@ test('a past reply shows each attempt, and keeps its bytes', async (t) => {
   await press(panel, 'Messages')
   await see(panel, 'keeps the Wandering Kettle')
   await see(panel, 'First words')
+})
+
+test('the inspector follows the reply that is shown, and tells a turn that could not be assembled', async (t) => {
+  const { page, api, openChat } = await openTavern(t)
+  const { playthrough } = await openChat(undefined, {}, ['First words'])
+  const chat = `/tavernd/v1/playthroughs/${playthrough.id}`
+  await api('POST', `${chat}/swipe`, { text: 'Hi', wait: true })
+  await lastTurn(page, 'Reply 2.')
+  await press(page, 'Inspect this reply')
+  const panel = page.getByRole('complementary', { name: 'What the model saw' })
+  await see(panel, 'Turn 1, reply 2 of 2')
+  await press(page, 'Previous reply')
+  await see(panel, 'Turn 1, reply 1 of 2')
+  await see(panel, 'First words')
+
+  const tiny = { openai_max_context: 60, openai_max_tokens: 50, prompts: [] }
+  const { preset } = await api('POST', '/tavernd/v1/library/import?filename=Tiny.json', tiny)
+  await api('PATCH', `${chat}/settings`, { presetId: preset.id })
+  await say(page, 'Too much')
+  await press(page, 'Inspect the request')
+  await see(panel, 'The prompt could not be assembled, so nothing was sent.')
+})
+
+test('every entry of a large book has its reason, and is found by a search', async (t) => {
+  const { page, api, openChat } = await openTavern(t)
+  const entries = [
+    ...Array.from({ length: 200 }, (_, n) => ({ comment: `Filler ${n}`, key: [`filler${n}`] })),
+    { comment: 'Mill', key: ['mill'], content: 'miller', position: 4 },
+    { comment: 'Miller', key: ['miller'] },
+    { comment: 'Wheel', key: ['mill'], keysecondary: ['the', 'flood'], selective: true, selectiveLogic: 3 },
+    { comment: 'Well', key: ['well'], scanDepth: 1 },
+  ].map((entry) => ({ content: 'Wet', ...entry }))
+  const book = { entries: { ...entries } }
+  const { worldBook } = await api('POST', '/tavernd/v1/library/import?filename=Vale.json', book)
+  await openChat({ name: 'Odo', description: 'Hm', first_mes: 'Hm?' }, { worldBookIds: [worldBook.id] }, [
+    'To the mill',
+  ])
+  await press(page, 'Inspect this reply')
+  const panel = page.locator('.panel')
+  await press(panel, 'Lore')
+  await see(panel, 'Set off by the entry “Mill”.')
+  await see(panel, 'Matched mill, but it also needs: flood')
+  await see(panel, 'Further entries: 76. Each was switched off, or none of its keys came up.')
+
+  await press(page, 'Inspect')
+  await see(panel, 'What the model will see')
+  await panel.getByRole('searchbox').fill('well')
+  await see(panel, 'None of its keys came up in the last 1 message: well')
+  assert.equal(await panel.locator('.decision').count(), 1)
+})
+
+test('what was recalled is listed by its day', async (t) => {
+  const { page, api, openChat } = await openTavern(t)
+  const small = { openai_max_context: 700, openai_max_tokens: 100, prompts: [] }
+  const { preset } = await api('POST', '/tavernd/v1/library/import?filename=Small.json', small)
+  await api('PUT', '/tavernd/v1/global/memory', { memory: { recall: true, recallShare: 0.3 } })
+  const filler = Array.from({ length: 6 }, () => 'We walk on. '.repeat(40))
+  const said = ['I bury the lantern under the oak.', ...filler, 'Where is the lantern?']
+  await openChat({ name: 'Odo', description: '', first_mes: 'Hm?' }, { presetId: preset.id }, said)
+  await press(page, 'Inspect this reply')
+  await press(page, 'Recalled')
+  await see(page.locator('.recalled'), 'I bury the lantern under the oak.')
 })

@@ -35,8 +35,9 @@ function client(prefix, parse = JSON.parse) {
   /** @param {string} method */
   const call =
     (method) =>
-    (/** @type {string} */ route, /** @type {object | undefined} */ body = undefined) =>
-      request(method, prefix + route, body, parse)
+    /** @param {string} route @param {object} [body] @param {AbortSignal} [signal] */
+    (route, body, signal) =>
+      request(method, prefix + route, body, parse, signal)
   return {
     get: call('GET'),
     post: call('POST'),
@@ -47,15 +48,18 @@ function client(prefix, parse = JSON.parse) {
   }
 }
 
-/** @param {string} method @param {string} url @param {object | undefined} body @param {(text: string) => any} parse */
-async function request(method, url, body, parse) {
+/** @param {string} method @param {string} url @param {object | undefined} body @param {(text: string) => any} parse @param {AbortSignal} [signal] */
+async function request(method, url, body, parse, signal) {
   const isFile = body instanceof Blob
   const headers = { 'content-type': isFile ? 'application/octet-stream' : 'application/json' }
-  const response = await fetch(url, { method, headers, body: isFile ? body : JSON.stringify(body) }).catch(() => {
-    throw new ApiError(t('The server cannot be reached. Is tavernd running?'))
-  })
+  const response = await fetch(url, { method, headers, body: isFile ? body : JSON.stringify(body), signal }).catch(
+    () => {
+      throw new ApiError(t('The server cannot be reached. Is tavernd running?'))
+    },
+  )
   if (response.ok) return parse(await response.text())
-  if (response.status === 401) location.assign('/tavernd/sign-in')
+  // The server then shows its sign-in form at this address.
+  if (response.status === 401) location.reload()
   const { error = `HTTP ${response.status}`, code } = await response.json().catch(() => ({}))
   throw new ApiError(error.message ?? error, response.status, error.code ?? code)
 }

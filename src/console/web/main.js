@@ -2,7 +2,7 @@
 
 import { ApiError, native } from './api.js'
 import { onChange } from './changes.js'
-import { t } from './i18n.js'
+import { locale, t } from './i18n.js'
 import { characterPage } from './library/character.js'
 import { charactersPage } from './library/characters.js'
 import { acceptDrops } from './library/import.js'
@@ -42,28 +42,52 @@ async function showPage() {
   visit = new AbortController()
   const { signal } = visit
   const [, name = '', id = '', ...more] = location.hash.split('/').map(decodeURIComponent)
-  const content = await (PAGES.get(name) ?? charactersPage)(signal, id, ...more).catch(failedPage)
+  const content = await (PAGES.get(name) ?? charactersPage)(signal, id, ...more).catch((error) =>
+    failedPage(error, showPage),
+  )
   if (signal.aborted) return
   fill(main, content)
   document.title = `${content.querySelector('h1')?.textContent} · tavernd`
   if (!main.contains(document.activeElement)) {
-    const start = !matchMedia('(pointer: coarse)').matches && content.querySelector('[autofocus]')
-    ;(start instanceof HTMLElement ? start : main).focus()
+    const first = !matchMedia('(pointer: coarse)').matches && content.querySelector('[autofocus]')
+    ;(first instanceof HTMLElement ? first : main).focus()
   }
 }
 
-/** @param {unknown} error */
-function failedPage(error) {
+/** @param {unknown} error @param {() => unknown} retry */
+function failedPage(error, retry) {
   if (!(error instanceof ApiError)) reportError(error)
-  return page(t('This page cannot be shown'), button(t('Try again'), showPage), notice('bad', messageOf(error)))
+  return page(t('This page cannot be shown'), button(t('Try again'), retry), notice('bad', messageOf(error)))
 }
 
-const showAll = coalesced(async () => {
-  await loadPreferences()
+function showShell() {
   shell.abort()
   shell = new AbortController()
-  fill(document.body, sidebar(shell.signal), main)
+  document.getElementById('sidebar')?.remove()
+  main.before(sidebar(shell.signal))
+}
+
+async function start() {
+  try {
+    await loadPreferences()
+    if (!location.hash && (await isFirstRun())) history.replaceState(null, '', '#/welcome')
+  } catch (error) {
+    return fill(main, failedPage(error, start))
+  }
+  showShell()
+  addEventListener('hashchange', showPage)
+  onChange('preferences', followPreferences)
+  acceptDrops()
   await showPage()
+}
+
+/** Only the pages where a language is chosen are drawn again. Another tab may be in the middle of an edit. */
+const followPreferences = coalesced(async () => {
+  const before = locale()
+  await loadPreferences()
+  if (locale() === before) return
+  showShell()
+  if (/^#\/(welcome|settings)/.test(location.hash)) await showPage()
 })
 
 async function isFirstRun() {
@@ -75,8 +99,5 @@ addEventListener('unhandledrejection', (event) => {
   if (event.reason instanceof ApiError) event.preventDefault()
   toast(messageOf(event.reason), 'bad')
 })
-if (!location.hash && (await isFirstRun())) history.replaceState(null, '', '#/welcome')
-addEventListener('hashchange', showPage)
-onChange('preferences', showAll)
-acceptDrops()
-await showAll()
+document.body.append(main)
+await start()

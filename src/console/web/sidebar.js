@@ -6,6 +6,7 @@ import { native, path } from './api.js'
 import { onChange } from './changes.js'
 import { t, when } from './i18n.js'
 import { avatarOf } from './ui/avatar.js'
+import { closeOnBack } from './ui/back.js'
 import { button, iconButton, searchBox } from './ui/controls.js'
 import { h, refresher } from './ui/dom.js'
 import { icon } from './ui/icons.js'
@@ -28,6 +29,11 @@ export function sidebar(signal) {
   const element = h('aside.sidebar', { id: 'sidebar', popover: 'auto' }, brand, places, chats(signal))
   element.onclick = ({ target }) => {
     if (target instanceof Element && target.closest('a')) element.hidePopover()
+  }
+  let release = () => {}
+  element.onbeforetoggle = ({ newState }) => {
+    if (newState === 'open') release = closeOnBack(() => element.hidePopover())
+    else release()
   }
   addEventListener('hashchange', () => element.querySelectorAll('a').forEach(markIfCurrent), { signal })
   return element

@@ -13,13 +13,20 @@ import { avatar } from './ui/avatar.js'
 import { button, field, notice } from './ui/controls.js'
 import { h, refresher } from './ui/dom.js'
 import { page } from './ui/layout.js'
+import { askBeforeLeaving } from './ui/typed.js'
+
+/** What the page held when it was last left, or drawn in another language. @type {{name: string, model?: Parameters<typeof connectionForm>[1]}} */
+let typed = { name: '' }
 
 /** @param {AbortSignal} signal */
 export async function welcomePage(signal) {
   /** @type {CharacterSummary | undefined} */
   let card
-  const name = h('input', { maxLength: 200, autocomplete: 'off' })
-  const start = button(t('Start chatting'), () => card && begin(card, name.value.trim()), { look: 'primary' })
+  const name = h('input', { maxLength: 200, autocomplete: 'off', value: typed.name })
+  async function saveAndBegin() {
+    if (card && (await model.settle())) await begin(card, name.value.trim())
+  }
+  const start = button(t('Start chatting'), saveAndBegin, { look: 'primary' })
   name.onkeydown = ({ key, isComposing }) => void (key === 'Enter' && !isComposing && start.click())
   const chosen = h('div.stack')
   const refresh = refresher(chosen, async () => {
@@ -32,11 +39,15 @@ export async function welcomePage(signal) {
   })
   onChange('library', refresh, signal)
   const [model] = await Promise.all([modelStep(), refresh()])
+  signal.addEventListener('abort', () => {
+    typed = { name: name.value, model: model.unsaved() }
+  })
+  askBeforeLeaving(() => Boolean(model.unsaved()), signal)
 
   const steps = h(
     'ol.steps',
     {},
-    step(t('Connect a model'), model),
+    step(t('Connect a model'), model.element),
     step(t('Choose a character'), chosen),
     step(t('Begin'), [field(t('Your name in the story (optional)'), name), h('div.row', {}, start)]),
   )
@@ -59,8 +70,9 @@ async function modelStep() {
   /** @type {{connections: Connection[]}} */
   const { connections } = await native.get('/connections')
   const current = connections.find((connection) => connection.isDefault)
-  if (!current?.readOnly) return connectionForm(current)
-  return notice('good', t('Using {name}, from the command line.', { name: connectionName(current) }))
+  if (!current?.readOnly) return connectionForm(current, typed.model)
+  const element = notice('good', t('Using {name}, from the command line.', { name: connectionName(current) }))
+  return { element, unsaved: () => undefined, settle: async () => true }
 }
 
 async function importSample() {

@@ -6,7 +6,7 @@ import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
 
 /** @typedef {{finish_reason: string, usage?: object}} Ending */
-/** Text, a whole delta, an ending, a wait, or an HTTP status to fail with. @typedef {string | {reasoning_content: string} | Ending | Promise<unknown> | number} Step */
+/** Text, a whole delta, an ending, a wait, or an HTTP status or a whole answer to fail with. @typedef {string | Response | {reasoning_content: string} | Ending | Promise<unknown> | number} Step */
 
 export async function startModel() {
   /** @type {Step[][]} */
@@ -20,6 +20,9 @@ export async function startModel() {
     if (typeof steps[0] === 'number') {
       response.writeHead(steps[0], { 'content-type': 'application/json' })
       return response.end(JSON.stringify({ error: { message: 'The service said no.' } }))
+    }
+    if (steps[0] instanceof Response) {
+      return response.writeHead(steps[0].status, Object.fromEntries(steps[0].headers)).end(await steps[0].text())
     }
     response.writeHead(200, { 'content-type': 'text/event-stream' })
     const send = (/** @type {object} */ choice, /** @type {object | undefined} */ usage = undefined) =>

@@ -26,11 +26,11 @@ after(() => browser.close())
 /**
  * Also fails the test on a script error, a missing file, a breach of the policy, or a request to another host or
  * to a session.
- * @param {TestContext} test @param {{connected?: boolean} & BrowserContextOptions} [options]
+ * @param {TestContext} test @param {{connected?: boolean, token?: string} & BrowserContextOptions} [options]
  */
-export async function openTavern(test, { connected = true, ...options } = {}) {
+export async function openTavern(test, { connected = true, token, ...options } = {}) {
   const model = await startModel()
-  const { origin, stop } = await serve(connected ? ['--model-url', model.url, '--model', 'storyteller'] : [])
+  const { origin, stop } = await serve(connected ? ['--model-url', model.url, '--model', 'storyteller'] : [], token)
   const context = await browser.newContext({ baseURL: origin, locale: 'en-US', ...options })
   context.setDefaultTimeout(DEADLINE_MS)
   /** @type {string[]} */
@@ -51,18 +51,27 @@ export async function openTavern(test, { connected = true, ...options } = {}) {
   /** @param {string} method @param {string} path @param {object | string} [data] */
   async function api(method, path, data) {
     const isFile = data instanceof Blob
-    const headers = { origin, 'content-type': isFile ? 'application/octet-stream' : 'application/json' }
+    const headers = {
+      origin,
+      ...(token && { authorization: `Bearer ${token}` }),
+      'content-type': isFile ? 'application/octet-stream' : 'application/json',
+    }
     const body = isFile || typeof data === 'string' ? data : JSON.stringify(data)
     const response = await fetch(origin + path, { method, headers, body })
     assert.ok(response.ok, await response.clone().text())
     return response.json()
   }
 
-  /** Starts a chat, by default with the sample card, and opens it. @param {object} [card] */
-  async function openChat(card) {
+  /**
+   * Starts a chat, by default with the sample card, plays some messages in it and opens it.
+   * @param {object} [card] @param {object} [settings] @param {string[]} [said]
+   */
+  async function openChat(card, settings, said = []) {
     const file = card ?? (await readFile(join(ROOT, 'examples/marigold.json'), 'utf8'))
     const { character } = await api('POST', '/tavernd/v1/library/import', file)
-    const story = await api('POST', '/tavernd/v1/playthroughs', { characterId: character.id })
+    const story = await api('POST', '/tavernd/v1/playthroughs', { characterId: character.id, ...settings })
+    for (const text of said)
+      await api('POST', `/tavernd/v1/playthroughs/${story.playthrough.id}/send`, { text, wait: true })
     await page.goto(`/#/play/${story.playthrough.id}`)
     return story
   }
@@ -71,12 +80,12 @@ export async function openTavern(test, { connected = true, ...options } = {}) {
   return { origin, model, context, page, api, openChat }
 }
 
-/** @param {string[]} flags */
-async function serve(flags) {
+/** @param {string[]} flags @param {string} [token] */
+async function serve(flags, token) {
   const data = await mkdtemp(join(tmpdir(), 'tavernd-'))
   const binary = TAVERND ?? resolve(ROOT, CARGO_TARGET_DIR, 'debug/tavernd')
   const args = ['serve', '--listen', '127.0.0.1:0', '--data-dir', data, ...flags]
-  const server = spawn(binary, args, { env: {}, stdio: ['ignore', 'pipe', 'ignore'] })
+  const server = spawn(binary, args, { env: { TAVERND_ACCESS_TOKEN: token }, stdio: ['ignore', 'pipe', 'ignore'] })
   const exited = once(server, 'exit')
   const [line] = await Promise.race([once(createInterface(server.stdout), 'line'), exited])
   const origin = String(line).match(/http:\S+/)?.[0] ?? assert.fail(`tavernd did not start: ${line}`)

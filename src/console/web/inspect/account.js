@@ -6,7 +6,7 @@ import { t } from '../i18n.js'
 
 /**
  * Where a turn says that its records are: a stretch of a session's log, by seq.
- * @typedef {{sessionId: string, from: number, to: number}} Target
+ * @typedef {{sessionId: string, from: number, to: number, caption: string}} Target
  */
 
 /**
@@ -31,7 +31,11 @@ export async function accountOfDraft(chatId, text) {
 export async function attemptsOf({ sessionId, from, to }) {
   /** @type {{records: RecordRow[]}} */
   const { records } = await v3.get(path`/sessions/${sessionId}/assemblies`)
-  return records.filter(({ sessionRef }) => sessionRef && from <= sessionRef.logCutSeq && sessionRef.logCutSeq <= to)
+  return records.filter(({ sessionRef, failureRef }) => {
+    // A turn whose prompt could not be assembled has only its failure.
+    const seq = sessionRef?.logCutSeq ?? failureRef?.eventSeq
+    return from <= seq && seq <= to
+  })
 }
 
 /** @param {Target} target @param {RecordRow} row @returns {Promise<Account>} */
@@ -42,6 +46,9 @@ export async function accountOfAttempt({ sessionId }, row) {
     native.get(path`/sessions/${sessionId}/requests/${row.id}`),
   ])
   const known = { raw: sent.body, failure: record.failure?.message }
+  if (record.status === 'assembly-or-preparation-failed') {
+    return { ...known, caveat: t('The prompt could not be assembled, so nothing was sent.') }
+  }
   if (!record.slots) return { ...known, caveat: t('This record holds no prompt.') }
 
   const assembly = { ...record, worldBooks: record.audit.worldBooks, diagnostics: record.audit.diagnostics }

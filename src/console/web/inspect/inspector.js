@@ -9,7 +9,7 @@ import { fill, h, refresher } from '../ui/dom.js'
 import { inBatches } from '../ui/layout.js'
 import { accountOfAttempt, accountOfDraft, attemptsOf } from './account.js'
 import { loreView } from './lore.js'
-import { messagesView } from './messages.js'
+import { messagesView, recalledView } from './messages.js'
 import { rawView } from './raw.js'
 import { sourceNamer } from './sources.js'
 import { tokenBar } from './tokens.js'
@@ -22,15 +22,17 @@ export async function draftInspector(chatId, text) {
   return accountView(await accountOfDraft(chatId, text))
 }
 
-/** @param {Target} target */
+/** @param {Target | undefined} target */
 export async function replyInspector(target) {
+  if (!target) return notice('neutral', t('This turn is not in the branch that is shown.'))
+  const caption = h('p.title', {}, target.caption)
   const attempts = await attemptsOf(target)
   let shown = attempts.at(-1)
   if (!shown) {
-    return notice(
-      'neutral',
-      t('There is no record of this reply. It was imported or forked, or its record has made way for newer ones.'),
+    const why = t(
+      'There is no record of this reply. It was imported or forked, or its record has made way for newer ones.',
     )
+    return [caption, notice('neutral', target.to === Infinity ? t('There is no record of this request.') : why)]
   }
   const view = h('div.stack')
   const refresh = refresher(view, async () => shown && accountView(await accountOfAttempt(target, shown)))
@@ -40,7 +42,7 @@ export async function replyInspector(target) {
     return refresh()
   })
   await refresh()
-  return [attempts.length > 1 && field(t('Attempt'), picker), view]
+  return [caption, attempts.length > 1 && field(t('Attempt'), picker), view]
 }
 
 /** @param {RecordRow} row @param {number} index */
@@ -54,6 +56,7 @@ async function accountView(account) {
   const notices = [failure && notice('bad', failure), caveat && notice('neutral', caveat)]
   if (!assembly) return [...notices, raw && rawView(raw)]
   const nameOf = await sourceNamer(assembly)
+  const recalled = recalledView(assembly, account)
   return [
     ...notices,
     speaker && h('small', {}, t('The request for {name}', { name: speaker })),
@@ -66,6 +69,7 @@ async function accountView(account) {
         t('Raw request'),
         () => (raw ? rawView(raw) : h('p.empty', {}, t('The bytes of this request are not at hand.'))),
       ],
+      recalled && [t('Recalled'), () => recalled],
     ]),
   ]
 }
@@ -82,8 +86,9 @@ function diagnosticsView(all) {
   )
 }
 
-/** @param {[string, () => Child][]} pages */
-function tabs(pages) {
+/** @param {([string, () => Child] | undefined)[]} offered */
+function tabs(offered) {
+  const pages = offered.filter((page) => !!page)
   const body = h('div.stack')
   const buttons = pages.map(([label], index) => button(label, () => show(index), { look: 'quiet' }))
   /** @param {number} index */
@@ -92,6 +97,6 @@ function tabs(pages) {
     for (const [place, tab] of buttons.entries()) tab.ariaPressed = String(place === index)
     fill(body, pages[index]?.[1]())
   }
-  show(openTab)
+  show(openTab < pages.length ? openTab : 0)
   return h('div.stack', {}, h('div.tabs', {}, buttons), body)
 }

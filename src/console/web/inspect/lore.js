@@ -2,41 +2,81 @@
 
 /** @import { BookDecisions, Decision } from '../types.js' */
 import { t } from '../i18n.js'
-import { badge } from '../ui/controls.js'
-import { h } from '../ui/dom.js'
+import { badge, searchBox } from '../ui/controls.js'
+import { fill, h } from '../ui/dom.js'
 import { inBatches, section } from '../ui/layout.js'
+
+/** It stays from one request to the next, so that an entry can be watched while typing. */
+let query = ''
 
 /** @param {BookDecisions[]} books */
 export function loreView(books) {
   if (!books.length) return h('p.empty', {}, t('No lorebook is in play.'))
-  return books.map(({ resource, decisions }) => {
-    const count = (resource.entryCount ?? 0) - decisions.length
-    const cut = count > 0 && h('small', {}, t('Further entries, which the record does not list: {count}', { count }))
-    return section(resource.name, h('div.decisions', {}, inBatches(decisions, decisionRow)), cut)
+  const lists = h('div.stack')
+  const box = searchBox(t('Search entries and keys'), () => {
+    query = box.value
+    fill(lists, books.map(bookView))
   })
+  box.value = query
+  fill(lists, books.map(bookView))
+  return [box, lists]
 }
 
-/** @param {Decision} entry */
-function decisionRow(entry) {
+/** @param {BookDecisions} book */
+function bookView({ resource, decisions, scanDepth, restUnmatched }) {
+  const words = query.toLowerCase().split(/\s+/)
+  const found = decisions.filter(({ entryName, entryId, primaryKeys, secondaryKeys }) => {
+    const text = [entryName, `#${entryId}`, ...primaryKeys, ...secondaryKeys].join(' ').toLowerCase()
+    return words.every((word) => text.includes(word))
+  })
+  const count = (resource.entryCount ?? 0) - decisions.length
+  const rest = restUnmatched
+    ? t('Further entries: {count}. Each was switched off, or none of its keys came up.', { count })
+    : t('Further entries, which the record does not list: {count}. “Inspect” has a reason for every entry.', { count })
+  const rows = inBatches(found, (entry) => decisionRow(entry, entry.scanDepth ?? scanDepth))
+  const none = !found.length && decisions.length > 0 && h('p.empty', {}, t('Nothing matches.'))
+  return section(resource.name, none, h('div.decisions', {}, rows), count > 0 && h('small', {}, rest))
+}
+
+/** @param {Decision} entry @param {number | undefined} depth */
+function decisionRow(entry, depth) {
   const title = h('div.title', {}, entry.entryName || `#${entry.entryId}`)
   const verdict = entry.decision === 'included' ? badge(t('sent'), 'good') : badge(t('not sent'))
-  return h('div.decision', {}, h('div.grow', {}, title, h('small', {}, explain(entry))), verdict)
+  const cause = entry.setOffBy && t('Set off by the entry “{name}”.', { name: entry.setOffBy })
+  const why = [explain(entry, depth), cause].map((line) => line && h('small', {}, line))
+  return h('div.decision', {}, h('div.grow', {}, title, why), verdict)
 }
 
 /** @param {Decision} entry */
-function explain({ reason, primaryKeys, primaryMatches, secondaryMatches }) {
-  const keys = [...primaryMatches, ...secondaryMatches].join(', ')
-  if (reason.endsWith('-match')) return t('Matched: {keys}', { keys })
-  if (reason.startsWith('secondary-')) return t('Matched {keys}, but its secondary keys rule it out.', { keys })
+function explainSecondary({ secondaryLogic, primaryMatches, secondaryKeys, secondaryMatches }) {
+  const [keys, present] = [primaryMatches.join(', '), secondaryMatches.join(', ')]
+  const missing = secondaryKeys.filter((key) => !secondaryMatches.includes(key)).join(', ')
+  if (secondaryLogic === 'and_any') return t('Matched {keys}, but it also needs one of: {missing}', { keys, missing })
+  if (secondaryLogic === 'and_all') return t('Matched {keys}, but it also needs: {missing}', { keys, missing })
+  return t('Matched {keys}, but these rule it out: {present}', { keys, present })
+}
+
+/** @param {string[]} primaryKeys @param {number | undefined} depth */
+function explainMiss(primaryKeys, depth) {
+  const keys = primaryKeys.join(', ')
+  if (!keys) return t('It has no keys.')
+  if (depth === undefined) return t('None of its keys came up: {keys}', { keys })
+  return t('None of its keys came up in the last {depth} messages: {keys}', { depth, keys })
+}
+
+/** @param {Decision} entry @param {number | undefined} depth */
+function explain(entry, depth) {
+  const { reason, primaryKeys, primaryMatches, secondaryMatches } = entry
+  if (reason.endsWith('-match'))
+    return t('Matched: {keys}', { keys: [...primaryMatches, ...secondaryMatches].join(', ') })
+  if (reason.startsWith('secondary-')) return explainSecondary(entry)
+  if (reason === 'primary-key-miss') return explainMiss(primaryKeys, depth)
   /** @type {Record<string, string>} */
   const reasons = {
     constant: t('It is always sent.'),
     sticky: t('It is sticky, and fired a short while ago.'),
     'decorator-activate': t('A decorator forces it.'),
     'decorator-dont-activate': t('A decorator blocks it.'),
-    'primary-key-miss': primaryKeys.length
-      ? t('None of its keys came up: {keys}', { keys: primaryKeys.join(', ') })
-      : t('It has no keys.'),
     disabled: t('It is switched off.'),
     'trigger-miss': t('It is for another kind of reply.'),
     'character-filter': t('It is not for this character.'),

@@ -10,6 +10,8 @@ import { groupOf, inputsOf } from './sources.js'
 
 /** How many of the chat's last messages are shown unfolded. */
 const RECENT = 2
+/** A longer part scrolls within its box. */
+const LONG_TEXT = 600
 
 /** @param {Layout} layout @param {Account} account @param {(source: Source) => string} nameOf */
 export function messagesView({ slots, sections }, { texts }, nameOf) {
@@ -30,9 +32,8 @@ export function messagesView({ slots, sections }, { texts }, nameOf) {
     const own = sectionsOf.get(index) ?? []
     const text = texts?.[index]
     const pieces = text === undefined ? [...own, ...seqs.map(() => t('(not at hand)'))] : cut(text, own)
-    const parts = pieces.map((piece) =>
-      typeof piece === 'string' ? part('chat', t('Chat'), piece) : sectionPart(piece),
-    )
+    const origin = own.some(isRecall) ? t('Recalled') : t('Chat')
+    const parts = pieces.map((piece) => (typeof piece === 'string' ? part('chat', origin, piece) : sectionPart(piece)))
     return h('div.sent', {}, h('div.role', {}, role), parts)
   }
 
@@ -47,6 +48,28 @@ export function messagesView({ slots, sections }, { texts }, nameOf) {
     const label = t('Earlier messages: {count}', { count: run.length })
     return older.has(first) ? fold(label, () => inBatches(run, message)) : message(first)
   })
+}
+
+/** The heading and the dates of recalled messages are sections, and the messages stand between them. @param {Section} section */
+function isRecall({ sources }) {
+  return sources.some(({ kind, field }) => kind === 'server' && field === 'recall')
+}
+
+/** What came back from beyond the context, if anything did. @param {Layout} layout @param {Account} account */
+export function recalledView({ sections }, { texts }) {
+  const heading = sections.find(isRecall)
+  const text = heading && texts?.[heading.messageIndex]
+  if (!heading || !text) return undefined
+  const dates = sections.filter(isRecall).slice(1)
+  const days = dates.map(({ offsetUtf16, utf16Units }) => {
+    const start = offsetUtf16 + utf16Units
+    const next = sections.find((other) => other.messageIndex === heading.messageIndex && other.offsetUtf16 >= start)
+    return part('chat', text.slice(offsetUtf16, start), text.slice(start, next?.offsetUtf16).trim())
+  })
+  return [
+    h('small', {}, t('These messages had left the context, and were sent again.')),
+    h('div.sent.recalled', {}, days),
+  ]
 }
 
 /** A message as its sections and the chat between them. @param {string} text @param {Section[]} sections */
@@ -68,6 +91,6 @@ function part(group, origin, text, tokens) {
     `div.part.from-${group}`,
     {},
     h('div.origin', {}, h('span.grow', {}, origin), size),
-    h('p.verbatim', {}, text),
+    h('p.verbatim', text.length > LONG_TEXT ? { tabIndex: 0 } : {}, text),
   )
 }

@@ -6,21 +6,29 @@ import { toast } from '../ui/dialogs.js'
 import { fill, h } from '../ui/dom.js'
 import { PICTURE_TYPES } from '../ui/pictures.js'
 
-/** @param {() => void} onChange */
-export function attachments(onChange) {
+/** By chat, so that they outlast a visit to another page. @type {Map<string, {url: string}[]>} */
+const waiting = new Map()
+
+/** @param {string} chatId @param {() => void} onChange */
+export function attachments(chatId, onChange) {
   const element = h('div.attachments')
   /** As `data:` URLs, which the page may show, and whose end is what the API takes. @type {{url: string}[]} */
-  let held = []
+  let held = waiting.get(chatId) ?? []
 
   /** @param {typeof held} pictures */
   function hold(pictures) {
     held = pictures
+    waiting.set(chatId, held)
+    draw()
+    onChange()
+  }
+
+  function draw() {
     const tiles = held.map((picture) => {
       const remove = iconButton('close', t('Remove the picture'), () => drop([picture]))
       return h('div', {}, h('img', { alt: t('Picture'), src: picture.url }), remove)
     })
     fill(element, tiles)
-    onChange()
   }
 
   /** @param {typeof held} pictures */
@@ -42,6 +50,7 @@ export function attachments(onChange) {
     const packed = held
     return { pictures: packed.map(({ url }) => url.slice(url.indexOf(',') + 1)), sent: () => drop(packed) }
   }
+  draw()
   return { element, add, pack, isEmpty: () => !held.length }
 }
 

@@ -100,7 +100,7 @@ function rulesView(cast, change) {
   /** @param {string} label @param {'joinPrefix' | 'joinSuffix'} key */
   function joiner(label, key) {
     const box = h('textarea', { rows: 1, value: cast[key] ?? '' })
-    box.onchange = () => change(() => ({ [key]: box.value }))
+    box.oninput = () => change(() => ({ [key]: box.value }))
     return field(label, box)
   }
   function advanced() {

@@ -1,4 +1,4 @@
-// The box that the player writes in. Its text survives a reload, and a send that fails.
+// The box that the player writes in. Its text survives the tab, and a send that fails.
 
 /** @import { Send } from '../types.js' */
 /** @import { Feed } from './feed.js' */
@@ -7,23 +7,25 @@ import { t } from '../i18n.js'
 import { button, iconButton, notice } from '../ui/controls.js'
 import { fill, h } from '../ui/dom.js'
 import { choosePictures } from '../ui/pictures.js'
+import { askBeforeLeaving, typedCopy } from '../ui/typed.js'
+import { stoppable } from '../ui/waiting.js'
 import { attachments } from './attachments.js'
 import { playRounds, speakerBar } from './cues.js'
 
 /** @param {Feed} feed @param {() => void} onSend @param {AbortSignal} signal */
 export function composer(feed, onSend, signal) {
   const { id } = feed.story.playthrough
-  const stored = `tavernd.draft.${id}`
+  const copy = typedCopy(`${id}.message`)
   const box = h('textarea', {
     rows: 1,
     autofocus: true,
     ariaLabel: t('Message'),
-    value: sessionStorage.getItem(stored) ?? '',
+    value: copy.read() ?? '',
   })
   const send = iconButton('send', t('Send'), () => submit())
   const stop = iconButton('stop', t('Stop'), () => feed.stop())
-  const problem = h('div')
-  const attached = attachments(keep)
+  const [problem, progress] = [h('div'), h('div')]
+  const attached = attachments(id, keep)
   send.classList.add('send')
 
   const more = iconButton('more', t('More ways to play'), () => showTray(Boolean(tray.hidden)))
@@ -42,11 +44,17 @@ export function composer(feed, onSend, signal) {
     {},
     way(t('Attach pictures'), async () => attached.add(await choosePictures({ multiple: true }))),
     otherSends,
-    way(t('Write for me'), async () => restore(await feed.impersonate())),
+    way(t('Write for me'), impersonate),
     way(t('Go on without me'), () => feed.send({ text: '' }).then(onSend)),
     way(t('Let the scene go on'), () => playRounds(feed).then(onSend)),
     way(t('Regenerate'), () => feed.act('regenerate').then(onSend)),
   )
+
+  async function impersonate() {
+    showTray(false)
+    const text = await stoppable(progress, t('Writing for you…'), (signal) => feed.impersonate(signal))
+    if (text) restore(text)
+  }
 
   /** @param {boolean} open */
   function showTray(open) {
@@ -59,8 +67,14 @@ export function composer(feed, onSend, signal) {
   let idempotencyKey = ''
   function keep() {
     idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join('-')
-    sessionStorage.setItem(stored, box.value)
-    for (const control of [send, ...otherSends]) control.disabled = !box.value.trim() && attached.isEmpty()
+    enable()
+    copy.write(box.value || null)
+  }
+
+  function enable() {
+    more.disabled = feed.gone
+    for (const control of [send, ...otherSends])
+      control.disabled = feed.gone || (!box.value.trim() && attached.isEmpty())
   }
 
   /** @param {Partial<Send>} [manner] */
@@ -83,7 +97,9 @@ export function composer(feed, onSend, signal) {
 
   /** Puts a text before whatever has been typed since. @param {string} text @param {Blob[]} [pictures] */
   function restore(text, pictures = []) {
-    box.value = [text, box.value].filter(Boolean).join('\n\n')
+    // Another tab may have put it there already.
+    if (!box.value.startsWith(`${text}\n\n`) && box.value !== text)
+      box.value = [text, box.value].filter(Boolean).join('\n\n')
     box.dispatchEvent(new Event('input', { bubbles: true }))
     box.focus()
     return attached.add(pictures)
@@ -94,6 +110,7 @@ export function composer(feed, onSend, signal) {
     box.placeholder = cast ? t('Write to the group…') : t('Write to {name}…', { name: playthrough.characterName })
     stop.hidden = !feed.story.unfinished?.running
     fill(problem, feed.problem && notice('warn', feed.problem))
+    enable()
   }
 
   box.oninput = keep
@@ -111,10 +128,25 @@ export function composer(feed, onSend, signal) {
     send.click()
   }
   feed.addEventListener('story', show, { signal })
+  // Two tabs share the copy, so each shows it, or one would overwrite the other's.
+  copy.follow((text) => {
+    box.value = text
+    keep()
+  }, signal)
+  askBeforeLeaving(() => !attached.isEmpty(), signal)
   keep()
   show()
   showTray(false)
   const row = h('div.composer-box', {}, more, box, stop, send)
-  const element = h('div.composer', {}, problem, speakerBar(feed, onSend, signal), tray, attached.element, row)
+  const element = h(
+    'div.composer',
+    {},
+    problem,
+    progress,
+    speakerBar(feed, onSend, signal),
+    tray,
+    attached.element,
+    row,
+  )
   return { element, text: () => box.value, restore }
 }

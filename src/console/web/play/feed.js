@@ -5,6 +5,7 @@
 
 /** @import { Failure, Loose, Persona, Send, Settings, Story, StoryUpdate } from '../types.js' */
 import { ApiError, native, path, unlessMissing, v1, watch } from '../api.js'
+import { t } from '../i18n.js'
 import { coalesced } from '../tasks.js'
 
 /** In turns. */
@@ -22,7 +23,7 @@ export class Draft {
   reasoning = ''
   continues = false
   ended = false
-  /** Why the last attempt failed, while the next one is awaited. @type {Failure | undefined} */
+  /** Why the last attempt failed, while the next one is awaited, and when that begins. @type {{cause: Failure, at: number} | undefined} */
   retrying
 }
 
@@ -33,7 +34,12 @@ export class Feed extends EventTarget {
   player
   /** Why what is shown may be out of date. @type {string | undefined} */
   problem
+  /** It has been deleted elsewhere. Nothing more is asked about it. */
+  gone = false
+  #watching = new AbortController()
   #span = PAGE
+  /** The turn that stays among those shown, however long the chosen branch is. */
+  #kept = Infinity
   /** Tells apart the branches that replies are written in. */
   #branch = ''
 
@@ -42,7 +48,8 @@ export class Feed extends EventTarget {
     const route = path`/playthroughs/${id}`
     const feed = new Feed(route, await native.get(`${route}?limit=${PAGE}`))
     feed.player = await feed.#readPlayer()
-    watch(native.url(`${route}/events`), signal, (update) => feed.#take(update), feed.refresh)
+    const life = AbortSignal.any([signal, feed.#watching.signal])
+    watch(native.url(`${route}/events`), life, (update) => feed.#take(update), feed.refresh)
     return feed
   }
 
@@ -54,6 +61,7 @@ export class Feed extends EventTarget {
   }
 
   refresh = coalesced(async () => {
+    if (this.gone) return
     const finished = this.draft.ended && this.draft
     try {
       const [story, player] = await Promise.all([this.#read(), this.#readPlayer()])
@@ -64,7 +72,9 @@ export class Feed extends EventTarget {
       if (this.draft === finished) this.draft = new Draft()
     } catch (error) {
       if (!(error instanceof ApiError)) throw error
-      this.problem = error.message
+      this.gone = error.code === 'PLAYTHROUGH_NOT_FOUND'
+      this.problem = this.gone ? t('This chat has been deleted.') : error.message
+      if (this.gone) this.#watching.abort()
     }
     this.dispatchEvent(new Event('story'))
   })
@@ -84,6 +94,7 @@ export class Feed extends EventTarget {
   async send(request) {
     await native.post(`${this.route}/send`, request)
     this.#span = PAGE
+    this.#kept = Infinity
     this.refresh()
   }
 
@@ -93,9 +104,15 @@ export class Feed extends EventTarget {
     await this.refresh()
   }
 
-  /** What the player might say next. @returns {Promise<string>} */
-  async impersonate() {
-    return (await native.post(`${this.route}/impersonate`, {})).text
+  /** Shows another reply at a turn. @param {number} index @param {string | undefined} variantId */
+  step(index, variantId) {
+    this.#kept = index
+    return this.act('choose', { variantId })
+  }
+
+  /** What the player might say next. @param {AbortSignal} signal @returns {Promise<string>} */
+  async impersonate(signal) {
+    return (await native.post(`${this.route}/impersonate`, {}, signal)).text
   }
 
   async stop() {
@@ -129,8 +146,9 @@ export class Feed extends EventTarget {
   async #read() {
     /** @type {Story} */
     const story = await native.get(`${this.route}?limit=${Math.min(this.#span, PAGE_LIMIT)}`)
-    while (story.turns.length < this.#span && story.turns[0]?.index) {
-      const limit = Math.min(this.#span - story.turns.length, PAGE_LIMIT)
+    const span = Math.max(this.#span, story.turnCount - this.#kept + LEAD)
+    while (story.turns.length < span && story.turns[0]?.index) {
+      const limit = Math.min(span - story.turns.length, PAGE_LIMIT)
       const { turns } = await native.get(`${this.route}?before=${story.turns[0].index}&limit=${limit}`)
       if (!turns.length) break
       story.turns.unshift(...turns)
@@ -153,7 +171,11 @@ export class Feed extends EventTarget {
       this.draft = Object.assign(new Draft(), { continues: trigger === 'continue', author })
     }
     const { draft } = this
-    if (attemptFailed) Object.assign(draft, { text: '', reasoning: '', retrying: attemptFailed.failure })
+    if (attemptFailed) {
+      const { failure: cause, retryInMs } = attemptFailed
+      const retrying = retryInMs === undefined ? undefined : { cause, at: Date.now() + retryInMs }
+      Object.assign(draft, { text: '', reasoning: '', retrying })
+    }
     if (text || reasoning || turnEnded) draft.retrying = undefined
     draft.text += text
     draft.reasoning += reasoning

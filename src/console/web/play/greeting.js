@@ -3,20 +3,24 @@
 /** @import { Feed } from './feed.js' */
 import { native } from '../api.js'
 import { t } from '../i18n.js'
-import { iconButton } from '../ui/controls.js'
 import { dialog } from '../ui/dialogs.js'
 import { h } from '../ui/dom.js'
 import { stepper } from './actions.js'
 import { messageView } from './message.js'
+import { toolbar } from './toolbar.js'
 
 /** @param {Feed} feed */
 export function greetingView(feed) {
-  const { greeting = '', greetings, greetingIndex, greetingSpeaker: speaker } = feed.story
+  const { greeting = '', greetingText = greeting, greetings, greetingIndex, greetingSpeaker: speaker } = feed.story
   const labels = /** @type {[string, string]} */ ([t('Previous greeting'), t('Next greeting')])
-  return messageView(feed, { origin: 'assistant', text: greeting, ...(speaker && { speaker }) }, [
-    stepper(greetingIndex, greetings.length, (index) => choose(feed, index), labels),
-    iconButton('edit', t('Edit the greeting'), () => edit(feed)),
-  ])
+  return messageView(
+    feed,
+    { origin: 'assistant', text: greetingText, displayText: greeting, ...(speaker && { speaker }) },
+    [
+      stepper(greetingIndex, greetings.length, (index) => choose(feed, index), labels),
+      ...toolbar([{ icon: 'edit', label: t('Edit the greeting'), run: () => edit(feed) }]),
+    ],
+  )
 }
 
 /** @param {Feed} feed @param {number} greetingIndex @param {string} [text] In place of the card's. */

@@ -6,6 +6,7 @@
 import { t } from '../i18n.js'
 import { avatar, avatarOf } from '../ui/avatar.js'
 import { badge, fold } from '../ui/controls.js'
+import { dialog } from '../ui/dialogs.js'
 import { h } from '../ui/dom.js'
 import { picturesView } from '../ui/pictures.js'
 import { prose } from '../ui/prose.js'
@@ -25,8 +26,9 @@ export async function messageView(feed, message, actions, outcome) {
   ])
 }
 
-/** The speaker and the marks, around a message's content. @param {Feed} feed @param {Omit<Shown, 'text'>} message @param {Child} content */
-export function frame({ story, player }, { id, origin, speaker, authorId, hidden, edited, interrupted }, content) {
+/** The speaker and the marks, around a message's content. @param {Feed} feed @param {Pick<Shown, 'origin'> & Partial<Shown>} message @param {Child} content */
+export function frame({ story, player }, message, content) {
+  const { id, origin, speaker, authorId, hidden, edited, interrupted } = message
   const names = {
     assistant: story.playthrough.characterName,
     user: player?.name ?? t('You'),
@@ -43,9 +45,16 @@ export function frame({ story, player }, { id, origin, speaker, authorId, hidden
     `article.message.${origin}${hidden ? '.withheld' : ''}`,
     { ariaLabel: name, ...(id && { id }) },
     origin === 'assistant' ? face(story, authorId, name) : avatar({ id: authorId ?? '', name, hasPicture }, 'personas'),
-    h('header', {}, h('strong', {}, name), badges),
+    h('header', {}, h('strong', {}, name), badges, !hidden && difference(message)),
     h('div.content', {}, content),
   )
+}
+
+/** Marks a message that the model gets in other words than are shown, and leads to those. @param {Partial<Shown>} message */
+function difference({ text = '', displayText = text }) {
+  if (displayText.trim() === text.trim()) return undefined
+  const onclick = () => dialog(t('What the model gets'), h('p.verbatim', {}, text))
+  return h('button.badge.neutral', { type: 'button', onclick }, t('differs from the prompt'))
 }
 
 /** @param {Story} story @param {string | undefined} authorId @param {string} name */

@@ -10,11 +10,16 @@ export function outcomeView(end) {
   if (!end) return undefined
   const { reason, usage, warnings = [] } = end
   const cause = causeOf(reason)
-  const details = () => warnings.map(({ message }) => notice('warn', message))
+  // The prompt then lacks a part that the preset shows, so this is not folded away.
+  const { skipped = [], others = [] } = Object.groupBy(warnings, ({ code }) =>
+    code === 'template_skipped' ? 'skipped' : 'others',
+  )
+  const details = () => others.map(({ message }) => notice('warn', message))
   const lines = [
     cause && h('p.cause', {}, cause),
+    ...skipped.map(({ message }) => h('p.cause', {}, message)),
     usage && h('p', {}, usageText(usage)),
-    warnings.length > 0 && fold(t('Warnings: {count}', { count: warnings.length }), details),
+    others.length > 0 && fold(t('Warnings: {count}', { count: others.length }), details),
   ]
   return lines.some(Boolean) ? h('div.outcome', {}, lines) : undefined
 }
@@ -28,10 +33,12 @@ function causeOf(reason) {
 }
 
 /** @param {Usage} usage */
-function usageText({ inputTokens, outputTokens, cachedTokens, reasoningTokens }) {
+function usageText({ inputTokens, outputTokens, cachedTokens, cacheWriteTokens, reasoningTokens }) {
+  const share = Math.floor((100 * cachedTokens) / Math.max(inputTokens, cachedTokens))
   const parts = [
     t('Tokens: {input} in, {output} out', { input: inputTokens, output: outputTokens }),
-    cachedTokens > 0 && t('{count} cached', { count: cachedTokens }),
+    cachedTokens > 0 && t('{count} cached ({share}%)', { count: cachedTokens, share }),
+    cacheWriteTokens > 0 && t('{count} written to the cache', { count: cacheWriteTokens }),
     reasoningTokens > 0 && t('{count} of reasoning', { count: reasoningTokens }),
   ]
   return parts.filter(Boolean).join(' · ')

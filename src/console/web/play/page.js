@@ -1,18 +1,19 @@
 // A chat: its story, the composer, and a panel for its setup or the inspector.
 
 /** @import { Target } from '../inspect/account.js' */
-/** @import { Child } from '../ui/dom.js' */
 import { path } from '../api.js'
-import { announce, onChange } from '../changes.js'
+import { announce } from '../changes.js'
 import { t } from '../i18n.js'
 import { draftInspector, replyInspector } from '../inspect/inspector.js'
-import { button, iconButton, notice } from '../ui/controls.js'
-import { messageOf } from '../ui/dialogs.js'
-import { fill, h, refresher } from '../ui/dom.js'
+import { button, notice } from '../ui/controls.js'
+import { h } from '../ui/dom.js'
 import { menuButton } from '../ui/layout.js'
 import { castNames } from './cast.js'
 import { composer } from './composer.js'
+import { rescueRewrites } from './failure.js'
 import { Feed } from './feed.js'
+import { mapView } from './map.js'
+import { sidePanel } from './panel.js'
 import { setupView } from './setup.js'
 import { transcript } from './transcript.js'
 
@@ -24,18 +25,45 @@ export async function playPage(signal, id, messageId = '', turnIndex = '') {
   const feed = await Feed.open(id, signal)
   if (turnIndex) await feed.showFrom(Number(turnIndex))
   const panel = sidePanel(signal)
-  const inspect = (/** @type {Target} */ target) => panel.open(t('What the model saw'), () => replyInspector(target))
+  /** @param {() => Target | undefined} target */
+  const inspect = (target) => panel.open(t('What the model saw'), () => replyInspector(target()), target)
   const input = composer(feed, () => story.scrollToEnd(), signal)
-  const story = await transcript({ feed, inspect, compose: input.restore }, signal)
+  const chat = { feed, inspect, compose: input.restore }
+  const story = await transcript(chat, signal)
+  rescueRewrites(chat, signal)
   if (messageId) story.openAt(messageId)
-  const inspectDraft = followDraft(feed, input, panel, signal)
+  const inspectDraft = () =>
+    panel.open(
+      t('What the model will see'),
+      () => draftInspector(id, input.text()),
+      () => [input.text(), feed.story],
+    )
+  const onJump = () => {
+    panel.uncover()
+    story.scrollToEnd()
+  }
+  const openMap = () =>
+    panel.open(
+      t('Branches'),
+      () => mapView(feed, onJump),
+      () => feed.story.turns.at(-1),
+    )
   const openSetup = () => panel.open(t('Setup'), () => setupView(feed))
+
+  let timer = 0
+  function settle() {
+    clearTimeout(timer)
+    timer = window.setTimeout(panel.catchUp, SETTLE_MS)
+  }
+  input.element.addEventListener('input', settle)
+  feed.addEventListener('story', panel.catchUp, { signal })
 
   const header = h(
     'header.play-head',
     {},
     menuButton(),
     heading(feed, signal),
+    button(t('Branches'), openMap, { look: 'quiet', icon: 'fork' }),
     button(t('Inspect'), inspectDraft, { look: 'quiet', icon: 'inspect' }),
     button(t('Setup'), openSetup, { look: 'quiet', icon: 'sliders' }),
   )
@@ -58,39 +86,13 @@ function missingCard(feed, choose, signal) {
   return element
 }
 
-/**
- * Gives the function that opens the draft's inspector, which then keeps up with the box and the story.
- * @param {Feed} feed @param {ReturnType<typeof composer>} input @param {ReturnType<typeof sidePanel>} panel
- * @param {AbortSignal} signal
- */
-function followDraft(feed, input, panel, signal) {
-  const state = () => JSON.stringify([input.text(), feed.story])
-  let inspected = ''
-  let timer = 0
-  function content() {
-    inspected = state()
-    return draftInspector(feed.story.playthrough.id, input.text())
-  }
-  function catchUp() {
-    // Drawing the same again would only close what the reader has unfolded.
-    if (!signal.aborted && panel.shows(content) && state() !== inspected) panel.refresh()
-  }
-  function settle() {
-    clearTimeout(timer)
-    timer = window.setTimeout(catchUp, SETTLE_MS)
-  }
-  input.element.addEventListener('input', settle)
-  feed.addEventListener('story', settle, { signal })
-  return () => panel.open(t('What the model will see'), content)
-}
-
 /** @param {Feed} feed @param {AbortSignal} signal */
 function heading(feed, signal) {
   let shown = feed.story.playthrough
   const [card, title] = [h('a'), h('small')]
   const update = () => {
     const { playthrough, cast } = feed.story
-    if (JSON.stringify(playthrough) !== JSON.stringify(shown)) announce('playthroughs')
+    if (feed.gone || JSON.stringify(playthrough) !== JSON.stringify(shown)) announce('playthroughs')
     shown = playthrough
     card.textContent = cast ? castNames(cast) : shown.characterName
     title.textContent = cast && shown.title === card.textContent ? '' : shown.title
@@ -100,36 +102,4 @@ function heading(feed, signal) {
   feed.addEventListener('story', update, { signal })
   update()
   return h('div.grow', {}, h('h1', {}, card), title)
-}
-
-/** @param {AbortSignal} signal */
-function sidePanel(signal) {
-  /** @type {() => Promise<Child>} */
-  let render
-  /** @type {Element | null} */
-  let opener = null
-  const title = h('h2.grow')
-  const body = h('div.panel-body')
-  const refresh = refresher(body, () => render().catch((error) => notice('bad', messageOf(error))))
-  const buttons = [iconButton('refresh', t('Refresh'), refresh), iconButton('close', t('Close'), close)]
-  const element = h('aside.panel', { hidden: true, tabIndex: -1 }, h('header', {}, title, buttons), body)
-  element.onkeydown = (event) => void (event.key === 'Escape' && close())
-  onChange('library', () => element.hidden || refresh(), signal)
-
-  function close() {
-    element.hidden = true
-    if (opener instanceof HTMLElement) opener.focus()
-  }
-
-  /** @param {string} label @param {() => Promise<Child>} content */
-  function open(label, content) {
-    opener = document.activeElement
-    render = content
-    title.textContent = label
-    fill(body, h('p.empty', {}, t('Reading…')))
-    Object.assign(element, { hidden: false, ariaLabel: label }).focus()
-    return refresh()
-  }
-  const shows = (/** @type {typeof render} */ content) => !element.hidden && render === content
-  return { element, open, refresh, shows }
 }

@@ -8,9 +8,10 @@ import { t } from '../i18n.js'
 import { editPersona } from '../library/persona.js'
 import { connectionName } from '../settings/connection.js'
 import { button, download, field, select, toggle } from '../ui/controls.js'
-import { confirmDelete, toast } from '../ui/dialogs.js'
+import { confirmDelete } from '../ui/dialogs.js'
 import { fill, h } from '../ui/dom.js'
 import { section } from '../ui/layout.js'
+import { forgetTyped, selfSaving } from '../ui/typed.js'
 import { castEditor, memberPicker } from './cast.js'
 import { editOverrides, editSummary } from './texts.js'
 
@@ -138,26 +139,33 @@ function memorySwitches(feed, { memory }) {
 
 /** @param {Feed} feed @param {Settings} settings */
 function authorsNote(feed, { authorsNote: note }) {
-  const box = h('textarea', { rows: 3, value: note.text })
-  box.onchange = () => feed.configure({ authorsNote: { ...note, text: box.value } }).then(() => toast(t('Saved.')))
-  return field(t('Author’s note'), box, t('Steers the story from near the end of the prompt.'))
+  const about = {
+    name: `${feed.story.playthrough.id}.note`,
+    label: t('Author’s note'),
+    hint: t('Steers the story from near the end of the prompt.'),
+  }
+  return selfSaving(about, h('textarea', { rows: 3, value: note.text }), async (text) => {
+    const { authorsNote: stored } = await feed.settings()
+    await feed.configure({ authorsNote: { ...stored, text } })
+  })
 }
 
 /** @param {Feed} feed */
 function housekeeping(feed) {
-  const { title, archivedAt } = feed.story.playthrough
+  const { id, title, archivedAt } = feed.story.playthrough
   const update = (/** @type {object} */ change) => native.patch(feed.route, change).then(feed.refresh)
-  const name = h('input', { value: title, maxLength: 200, onchange: () => update({ title: name.value }) })
+  const name = h('input', { value: title, maxLength: 200, required: true })
   const archived = toggle(t('Archived'), Boolean(archivedAt), (on) => update({ archived: on }))
   async function remove() {
     await native.delete(feed.route)
+    forgetTyped(`${id}.`)
     announce('playthroughs')
     location.hash = '#/'
   }
   const confirm = () =>
     confirmDelete(name.value, t('Every message and every other reply goes with it, for good.'), remove)
   return [
-    field(t('Title'), name),
+    selfSaving({ name: `${id}.title`, label: t('Title') }, name, (title) => update({ title })),
     h('label.row.spread', {}, t('Archived'), archived),
     h(
       'div.row',

@@ -1,6 +1,6 @@
 // The story on the page. A part is built again only when what it shows has changed.
 
-/** @import { Turn, UnfinishedTurn, WaitingTurn } from '../types.js' */
+/** @import { Story, Turn, UnfinishedTurn, WaitingTurn } from '../types.js' */
 /** @import { Chat } from './actions.js' */
 /** @import { Feed } from './feed.js' */
 import { t } from '../i18n.js'
@@ -10,12 +10,11 @@ import { fill, h } from '../ui/dom.js'
 import { picturesView, pictureUrl } from '../ui/pictures.js'
 import { messageActions, turnActions } from './actions.js'
 import { draftView } from './draft.js'
+import { failureView } from './failure.js'
 import { greetingView } from './greeting.js'
 import { messageView } from './message.js'
 import { outcomeView } from './outcome.js'
-
-/** Within this many pixels of the end, the view follows new text. */
-const NEAR_END = 60
+import { scroller } from './scroll.js'
 
 /** What a part depends on, and how it is built. The signal ends when it leaves the page. @typedef {[unknown, (signal: AbortSignal) => HTMLElement | Promise<HTMLElement>]} Part */
 
@@ -23,14 +22,14 @@ const NEAR_END = 60
 export async function transcript(chat, signal) {
   const { feed } = chat
   const column = h('div.transcript', { role: 'log', ariaLabel: t('Messages') })
-  const element = h('div.scroller', { tabIndex: 0 }, column)
-  const scroll = followEnd(element, column)
+  const scroll = scroller(column)
   /** @type {Map<string, {node: HTMLElement, life: AbortController}>} */
   let built = new Map()
-  let firstIndex = 0
+  let path = shownPath(feed.story)
 
   const draw = coalesced(async () => {
-    const index = feed.story.turns[0]?.index ?? 0
+    const [before, now] = [path, shownPath(feed.story)]
+    path = now
     const { characterId, characterName } = feed.story.playthrough
     const next = await Promise.all(
       parts(chat).map(async ([state, build]) => {
@@ -41,11 +40,14 @@ export async function transcript(chat, signal) {
     const previous = built
     built = new Map(next)
     for (const [key, { life }] of previous) if (!built.has(key)) life.abort()
-    const fromEnd = element.scrollHeight - element.scrollTop
     const nodes = next.map(([, { node }]) => node)
-    fill(column, nodes)
-    if (index < firstIndex) element.scrollTop = element.scrollHeight - fromEnd
-    firstIndex = index
+    const failure = nodes.find((node) => node.matches('.failure') && !node.isConnected)
+    // Another reply with turns after it has taken a turn's place. The player is looking at that reply.
+    const hasBranched = [...now]
+      .slice(0, -1)
+      .some(([index, variantId]) => (before.get(index) ?? variantId) !== variantId)
+    scroll.steady(() => fill(column, nodes), hasBranched)
+    if (hasBranched) failure?.scrollIntoView({ block: 'nearest' })
   })
   feed.addEventListener('story', draw, { signal })
   await draw()
@@ -54,45 +56,27 @@ export async function transcript(chat, signal) {
     message?.classList.add('found')
     if (message) scroll.startAt(message)
   }
-  return { element, scrollToEnd: scroll.toEnd, openAt }
+  return { element: scroll.element, scrollToEnd: scroll.toEnd, openAt }
 }
 
-/** Keeps the end in view until the reader scrolls up. @param {HTMLElement} view @param {HTMLElement} content */
-function followEnd(view, content) {
-  let follows = true
-  let lastTop = 0
-  const toEnd = () => {
-    follows = true
-    view.scrollTop = view.scrollHeight
-  }
-  view.onscroll = () => {
-    if (view.scrollHeight - view.scrollTop - view.clientHeight < NEAR_END) follows = true
-    else if (view.scrollTop < lastTop) follows = false
-    lastTop = view.scrollTop
-  }
-  /** Where the view goes once it is on the page. @type {Element | undefined} */
-  let start
-  const startAt = (/** @type {Element} */ element) => {
-    start = element
-    follows = false
-  }
-  const sizes = new ResizeObserver(() => {
-    if (!view.isConnected) return
-    start?.scrollIntoView({ block: 'center' })
-    start = undefined
-    if (follows) toEnd()
-  })
-  sizes.observe(view)
-  sizes.observe(content)
-  return { toEnd, startAt }
+/** The variant that is shown at each turn. A running swipe has none yet. @param {Story} story */
+function shownPath(story) {
+  const swiped = swipedAt(story)
+  const turns = swiped < 0 ? story.turns : story.turns.slice(0, swiped + 1)
+  return new Map(turns.map(({ index, variantId }, at) => [index, at === swiped ? '' : variantId]))
+}
+
+/** A running swipe stands in for its turn and all that follows. After a failed one, those are still the story. @param {Story} story */
+function swipedAt({ turns, unfinished }) {
+  return unfinished?.running ? turns.findIndex(({ nodeId }) => nodeId === unfinished.swipedNodeId) : -1
 }
 
 /** @param {Chat} chat @returns {Part[]} */
 function parts(chat) {
   const { feed } = chat
-  const { turns, unfinished, rolledBack, greeting, greetings, greetingIndex, cast } = feed.story
-  // A running swipe stands in for its turn and all that follows. After a failed one, those are still the story.
-  const swiped = unfinished?.running ? turns.findIndex(({ nodeId }) => nodeId === unfinished.swipedNodeId) : -1
+  const { turns, unfinished, rolledBack, greeting, greetingText, greetings, greetingIndex, cast } = feed.story
+  const swiped = swipedAt(feed.story)
+  const failedAt = unfinished?.running ? undefined : turns.find(({ nodeId }) => nodeId === unfinished?.swipedNodeId)
   const undone = rolledBack.at(-1)
 
   /** @type {Part[]} */
@@ -100,7 +84,7 @@ function parts(chat) {
   if (turns[0]?.index) {
     parts.push(['earlier', () => button(t('Show earlier messages'), () => feed.showEarlier())])
   } else if (greeting || (!cast && greetings.some(Boolean))) {
-    parts.push([{ greeting, greetingIndex, count: greetings.length }, () => greetingView(feed)])
+    parts.push([{ greeting, greetingText, greetingIndex, count: greetings.length }, () => greetingView(feed)])
   }
   for (const turn of swiped < 0 ? turns : turns.slice(0, swiped)) {
     const isLast = turn === turns.at(-1)
@@ -108,9 +92,10 @@ function parts(chat) {
     if (turn.messages.length || turn.alternatives.length > 1 || isLast) {
       parts.push([{ turn, isLast }, () => turnView(chat, turn, isLast)])
     }
+    if (turn === failedAt) parts.push(...unfinishedParts(chat, unfinished))
   }
-  if (unfinished) parts.push(...unfinishedParts(chat, unfinished))
-  else if (undone)
+  if (unfinished && !failedAt) parts.push(...unfinishedParts(chat, unfinished))
+  else if (undone && !unfinished)
     parts.push([
       undone,
       () => button(t('Undo the roll-back'), () => feed.act('choose', { variantId: undone.variantId })),
@@ -126,7 +111,9 @@ async function turnView(chat, turn, isLast) {
       : messageView(chat.feed, message, messageActions(chat.feed, turn, message)),
   )
   const emptied = !messages.length && h('div.row', {}, h('small', {}, t('Deleted')), turnActions(chat, turn, isLast))
-  return h(isLast ? 'div.turn.last' : 'div.turn', {}, await Promise.all(messages), emptied)
+  const element = h(isLast ? 'div.turn.last' : 'div.turn', {}, await Promise.all(messages), emptied)
+  element.dataset.index = String(turn.index)
+  return element
 }
 
 /** @param {Chat} chat @param {UnfinishedTurn} unfinished @returns {Part[]} */
@@ -179,23 +166,5 @@ function waitingView({ feed, compose }, { turn, text, pictures = [] }) {
     text || pictures.length ? t('Waiting its turn: {text}', { text }) : t('Another reply waits its turn.'),
     picturesView(pictures),
     h('div.row', {}, withdraw),
-  )
-}
-
-/** @param {Chat} chat @param {UnfinishedTurn} unfinished */
-function failureView({ feed, inspect }, { sessionId, messages, end }) {
-  const from = messages.at(-1)?.seq ?? feed.story.turns.at(-1)?.lastSeq ?? 0
-  const failure = end?.failure
-  return notice(
-    failure ? 'bad' : 'neutral',
-    h('strong', {}, failure ? t('The reply failed') : t('Stopped before there was a reply')),
-    failure && h('p', {}, failure.message, ' ', h('code', {}, failure.code)),
-    outcomeView(end),
-    h(
-      'div.row',
-      {},
-      button(t('Try again'), () => feed.act('retry'), { icon: 'refresh' }),
-      failure && button(t('Inspect the request'), () => inspect({ sessionId, from, to: Infinity }), { look: 'quiet' }),
-    ),
   )
 }

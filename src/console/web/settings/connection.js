@@ -6,6 +6,7 @@ import { t } from '../i18n.js'
 import { button, field, fold, notice, select, whileBusy } from '../ui/controls.js'
 import { messageOf } from '../ui/dialogs.js'
 import { fill, h } from '../ui/dom.js'
+import { stoppable } from '../ui/waiting.js'
 
 const POST_PROCESSING = ['none', 'merge', 'semi', 'strict', 'single'].map((id) => ({ id, name: id }))
 
@@ -14,9 +15,9 @@ export function connectionName({ id, settings, effective }) {
   return settings.name || effective.model || effective.name || id
 }
 
-/** @param {Connection} connection */
-export async function testConnection({ id }) {
-  return verdict(await native.post(path`/connections/${id}/test`, {}))
+/** @param {Connection} connection @param {AbortSignal} signal */
+export async function testConnection({ id }, signal) {
+  return verdict(await native.post(path`/connections/${id}/test`, {}, signal))
 }
 
 /** @param {{works: boolean, problem: {message: string}, elapsedMs: number}} test */
@@ -76,7 +77,7 @@ function advancedFields(settings) {
       contextSize: numberOf(contextSize),
       replyTokens: numberOf(replyTokens),
       thinkingTokens: numberOf(thinkingTokens),
-      postProcessing: shaping.value || undefined,
+      postProcessing: /** @type {ConnectionSettings['postProcessing']} */ (shaping.value || undefined),
       pictures: pictures.value ? pictures.value === 'true' : undefined,
       reasoning: {
         ...reasoning,
@@ -89,14 +90,18 @@ function advancedFields(settings) {
   }
 }
 
-/** @param {Connection} [saved] Without one, the first save creates it. */
-export async function connectionForm(saved) {
+/**
+ * @param {Connection} [saved] Without one, the first save creates it.
+ * @param {ConnectionSettings & {apiKey?: string}} [typed] What an earlier form held unsaved.
+ */
+export async function connectionForm(saved, typed) {
   /** @type {{services: ModelService[]}} */
   const { services } = await native.get('/model-services')
-  const { settings, effective } = saved ?? {}
+  const [settings, effective] = [typed ?? saved?.settings, typed ?? saved?.effective]
+  let isUnsaved = Boolean(typed)
   const service = select(services, effective?.service ?? 'custom', () => showDefaults(true))
   const url = h('input', { type: 'url', required: true, value: effective?.url ?? '' })
-  const key = h('input', { type: 'password', autocomplete: 'off' })
+  const key = h('input', { type: 'password', autocomplete: 'off', value: typed?.apiKey ?? '' })
   const model = h('input', { value: settings?.model ?? '', autocomplete: 'off', spellcheck: false })
   const advanced = advancedFields(settings ?? {})
   const offered = h('datalist', { id: 'offered-models' })
@@ -125,9 +130,9 @@ export async function connectionForm(saved) {
     }
   }
 
-  /** @param {'models' | 'test'} question */
-  function ask(question) {
-    return native.post(`/connection-draft/${question}`, { draft: { ...described(), connectionId: saved?.id } })
+  /** @param {'models' | 'test'} question @param {AbortSignal} signal */
+  function ask(question, signal) {
+    return native.post(`/connection-draft/${question}`, { draft: { ...described(), connectionId: saved?.id } }, signal)
   }
 
   async function save() {
@@ -136,36 +141,55 @@ export async function connectionForm(saved) {
       ? native.put(path`/connections/${saved.id}`, described())
       : native.post('/connections', described()))
     saved = connection
+    isUnsaved = false
+    form.dispatchEvent(new Event('saved', { bubbles: true }))
     return notice('neutral', t('Saved.'))
   }
 
-  /** Offers the service's models, and takes the only one. */
-  async function listModels() {
+  /** Offers the service's models, and takes the only one. @param {AbortSignal} signal */
+  async function listModels(signal) {
     /** @type {{models: {id: string}[]}} */
-    const { models } = await ask('models')
+    const { models } = await ask('models', signal)
     offered.replaceChildren(...models.map(({ id }) => new Option(id)))
     if (models.length === 1) model.value ||= models[0]?.id ?? ''
     model.focus()
     return notice('neutral', t('Models on offer: {count}. Pick one in the Model field.', { count: models.length }))
   }
 
-  async function saveAndTest() {
-    const advice = model.value.trim() ? undefined : await listModels()
+  /** A connection that has just worked is of no use while chats go to one that does not. */
+  function defaultOffer() {
+    if (!saved || saved.isDefault) return undefined
+    const connectionId = saved.id
+    const choose = async () => {
+      await native.put('/default-connection', { connectionId })
+      return notice('good', t('Chats now use this connection, unless they have chosen another.'))
+    }
+    return h(
+      'div.row',
+      {},
+      t('Chats still use another connection.'),
+      button(t('Make default'), () => report(choose)),
+    )
+  }
+
+  /** @param {AbortSignal} signal */
+  async function saveAndTest(signal) {
+    const advice = model.value.trim() ? undefined : await listModels(signal)
     if (advice && !model.value) return advice
-    const test = await ask('test')
+    const test = await ask('test', signal)
     if (test.works) {
       await save()
-      return verdict(test)
+      return h('div.stack', {}, verdict(test), defaultOffer())
     }
     const anyway = button(t('Save anyway'), () => report(save))
     return h('div.stack', {}, verdict(test), h('div.row', {}, t('Nothing was saved.'), anyway))
   }
 
-  /** @param {() => Promise<HTMLElement>} step */
+  /** @param {(signal: AbortSignal) => Promise<HTMLElement>} step */
   async function report(step) {
     if (!form.reportValidity()) return
-    fill(outcome, notice('neutral', t('Asking the service…')))
-    fill(outcome, await step().catch((error) => notice('bad', messageOf(error))))
+    const answer = stoppable(outcome, t('Asking the service…'), step)
+    fill(outcome, await answer.catch((error) => notice('bad', messageOf(error))))
   }
 
   const submit = h('button.button.primary', {}, t('Save and test'))
@@ -188,6 +212,18 @@ export async function connectionForm(saved) {
     return whileBusy(submit, () => report(saveAndTest))
   }
   url.oninput = () => showDefaults(false)
+  form.oninput = () => {
+    isUnsaved = true
+  }
   showDefaults(false)
-  return form
+  return {
+    element: form,
+    unsaved: () => (isUnsaved ? described() : undefined),
+    /** Tests and saves what has been typed. False if that is still unsaved. */
+    async settle() {
+      if (isUnsaved) await whileBusy(submit, () => report(saveAndTest))
+      if (isUnsaved) outcome.scrollIntoView({ block: 'center' })
+      return !isUnsaved
+    },
+  }
 }

@@ -5,8 +5,12 @@ import { badge, button, iconButton } from '../ui/controls.js'
 import { confirmDelete, dialog } from '../ui/dialogs.js'
 import { fill, h, refresher } from '../ui/dom.js'
 import { list, listRow, page, section } from '../ui/layout.js'
+import { stoppable } from '../ui/waiting.js'
 import { connectionForm, connectionName, testConnection } from './connection.js'
+import { newChatFields, worldInfoFields } from './globals.js'
 import { preferenceFields } from './preferences.js'
+
+const SIGN_IN = '/tavernd/sign-in'
 
 export async function settingsPage() {
   const rows = h('div')
@@ -18,7 +22,7 @@ export async function settingsPage() {
 
   /** @param {Connection} [connection] */
   async function edit(connection) {
-    await dialog(t('Connect a model'), await connectionForm(connection))
+    await dialog(t('Connect a model'), (await connectionForm(connection)).element)
     await refresh()
   }
 
@@ -28,11 +32,13 @@ export async function settingsPage() {
     const name = connectionName(connection)
     const makeDefault = () => native.put('/default-connection', { connectionId: id }).then(refresh)
     const remove = () => native.delete(path`/connections/${id}`).then(refresh)
+    const test = async () =>
+      fill(outcome, await stoppable(outcome, t('Asking the service…'), (signal) => testConnection(connection, signal)))
     return listRow(
       [name, isDefault && badge(t('Default'), 'good'), readOnly && badge(t('From the command line'))],
       effective.url,
       !isDefault && button(t('Make default'), makeDefault),
-      button(t('Test'), async () => fill(outcome, await testConnection(connection))),
+      button(t('Test'), test),
       !readOnly && [
         iconButton('edit', t('Edit'), () => edit(connection)),
         iconButton('trash', t('Delete'), () => confirmDelete(name, t('Its chats go back to the default.'), remove)),
@@ -40,12 +46,26 @@ export async function settingsPage() {
     )
   }
 
-  await refresh()
+  const [newChats, worldInfo, signOut] = await Promise.all([
+    newChatFields(),
+    worldInfoFields(),
+    signOutButton(),
+    refresh(),
+  ])
   const add = button(t('Connect a model'), () => edit(), { icon: 'plus' })
   return page(
     t('Settings'),
-    [],
+    signOut,
     section(t('Models'), rows, outcome, h('div.row', {}, add)),
+    section(t('New chats'), newChats),
+    section(t('World info'), worldInfo),
     section(t('Appearance'), preferenceFields()),
   )
+}
+
+/** Only a server with an access token has the form. */
+async function signOutButton() {
+  const signOut = () => fetch(SIGN_IN, { method: 'DELETE' }).then(() => location.reload())
+  const { ok } = await fetch(SIGN_IN, { method: 'HEAD' }).catch(() => Response.error())
+  return ok && button(t('Sign out'), signOut)
 }

@@ -1,4 +1,5 @@
 // Language and sizes are the server's, and shared with its other frontends. The theme is this browser's.
+// The server takes the interface's size only with a language, so until one is chosen that size stays here too.
 
 import { v1 } from '../api.js'
 import { announce } from '../changes.js'
@@ -7,6 +8,7 @@ import { field, select } from '../ui/controls.js'
 import { h } from '../ui/dom.js'
 
 const THEME = 'tavernd.theme'
+const SCALE = 'tavernd.scale'
 const SCALES = Array.from({ length: 16 }, (_, step) => 75 + 5 * step)
 const LANGUAGES = [
   { id: 'en', name: 'English' },
@@ -14,15 +16,20 @@ const LANGUAGES = [
 ]
 
 let ui = { locale: 'en', scale: 1, rpFollowCharacter: true }
+let hasLanguage = false
 let conversation = { textScale: 1, actionScale: 1 }
 
 export async function loadPreferences() {
   const root = document.documentElement
   root.style.colorScheme = localStorage.getItem(THEME) ?? ''
+  const browsers = navigator.language.startsWith('zh') ? 'zh-CN' : 'en'
+  // For the message, if the first reading fails.
+  if (!hasLanguage) root.lang = browsers
   const [stored, shown] = await Promise.all([v1.get('/ui-settings'), v1.get('/conversation-settings')])
   const { locale, scale, rpFollowCharacter } = stored.settings
-  const browsers = navigator.language.startsWith('zh') ? 'zh-CN' : 'en'
-  ui = { locale: stored.isDefault ? browsers : locale, scale, rpFollowCharacter }
+  hasLanguage = !stored.isDefault
+  ui = { locale, scale, rpFollowCharacter }
+  if (!hasLanguage) ui = { ...ui, locale: browsers, scale: Number(localStorage.getItem(SCALE) ?? scale) }
   conversation = { textScale: shown.settings.textScale, actionScale: shown.settings.actionScale }
 
   root.lang = ui.locale
@@ -64,7 +71,9 @@ function scaleField(label, scale, save) {
 
 /** @param {Partial<typeof ui>} change */
 async function saveUi(change) {
-  await v1.put('/ui-settings', Object.assign(ui, change))
+  if (hasLanguage || change.locale) await v1.put('/ui-settings', { ...ui, ...change })
+  else localStorage.setItem(SCALE, String(change.scale))
+  Object.assign(ui, change)
   announce('preferences')
 }
 

@@ -98,3 +98,23 @@ export function notice(tone, ...children) {
   const lines = children.map((child) => (child && typeof child === 'string' ? h('p', {}, child) : child))
   return h(`div.notice.${tone}`, { role: tone === 'bad' ? 'alert' : 'status' }, ...lines)
 }
+
+/** @param {string} label @param {boolean} checked @param {(on: boolean) => unknown} onSwitch */
+export function switchRow(label, checked, onSwitch) {
+  return h('label.row.spread', {}, h('span.grow', {}, label), toggle(label, checked, onSwitch))
+}
+
+/** A whole number from 0. One that is not saved is marked as invalid. @param {number} value @param {number} max @param {(value: number) => unknown} save */
+export function numberBox(value, max, save) {
+  const element = h('input', { type: 'number', min: '0', max: `${max}`, required: true, value: `${value}` })
+  element.onchange = async () => {
+    element.ariaInvalid = null
+    try {
+      if (element.reportValidity()) await save(element.valueAsNumber)
+    } catch (error) {
+      element.ariaInvalid = 'true'
+      throw error
+    }
+  }
+  return element
+}

@@ -2,8 +2,10 @@
 
 /** @import { Child } from './dom.js' */
 import { t } from '../i18n.js'
+import { closeOnBack } from './back.js'
 import { button, notice, whileBusy } from './controls.js'
 import { fill, h } from './dom.js'
+import { askBeforeLeaving } from './typed.js'
 
 const TOAST_MS = 6000
 
@@ -15,7 +17,8 @@ const TOAST_MS = 6000
  */
 
 /**
- * Resolves when it has closed. It stays open if its action fails, so nothing that was typed is lost.
+ * Resolves when it has closed. Nothing that was typed is lost: it stays open if its action fails, and Escape and Back
+ * ask first. Content that saves by itself says so with a `saved` event.
  * @param {string} title @param {Child} content
  * @param {(Action | false | undefined)[]} [actions] The last one is what Enter does.
  * @returns {Promise<void>}
@@ -36,7 +39,7 @@ export function dialog(title, content, actions = []) {
   const footer = h(
     'footer.row',
     {},
-    button(main ? t('Cancel') : t('Close'), () => element.close(), { look: 'quiet' }),
+    main ? button(t('Cancel'), () => element.close(), { look: 'quiet' }) : button(t('Close'), leave, { look: 'quiet' }),
     offered.map((action) => button(action.label, () => attempt(action))),
     main && h(`button.button.${main.look ?? 'primary'}`, {}, main.label),
   )
@@ -47,9 +50,44 @@ export function dialog(title, content, actions = []) {
     event.preventDefault()
     return main && whileBusy(form, () => attempt(main))
   }
+  const isUnsaved = watchTyping(element)
+  function leave() {
+    if (!isUnsaved()) return element.close()
+    const discard = button(t('Discard it'), () => element.close())
+    fill(problem, notice('warn', h('div.row', {}, h('span.grow', {}, t('What you typed is not saved.')), discard)))
+    problem.scrollIntoView({ block: 'center' })
+  }
+  const onDismiss = (/** @type {Event} */ event) => {
+    event.preventDefault()
+    leave()
+  }
+  // A browser lets `cancel` be refused only once in a row, so Escape is taken before it becomes one.
+  element.onkeydown = (event) => void (event.key === 'Escape' && !event.isComposing && onDismiss(event))
+  element.oncancel = (event) => void (event.target === element && onDismiss(event))
+  const life = new AbortController()
+  askBeforeLeaving(isUnsaved, life.signal)
+  life.signal.onabort = closeOnBack(leave)
   document.body.append(element)
   element.showModal()
-  return new Promise((resolve) => element.addEventListener('close', () => resolve(element.remove())))
+  return new Promise((resolve) =>
+    element.addEventListener('close', () => {
+      life.abort()
+      resolve(element.remove())
+    }),
+  )
+}
+
+/** Gives the function that tells whether a text in it has been changed. @param {HTMLElement} element */
+function watchTyping(element) {
+  /** @type {Map<HTMLInputElement | HTMLTextAreaElement, string>} */
+  const before = new Map()
+  element.addEventListener('beforeinput', ({ target }) => {
+    const isText =
+      target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && target.type !== 'search')
+    if (isText && !before.has(target)) before.set(target, target.value)
+  })
+  element.addEventListener('saved', () => before.clear())
+  return () => [...before].some(([box, text]) => box.isConnected && box.value !== text)
 }
 
 /** @param {string} name @param {string} consequence @param {() => unknown} run */

@@ -9,6 +9,7 @@ const PATHS = {
   close: 'M6 6l12 12M18 6L6 18',
   continue: 'M5 6l6 6-6 6M13 6l6 6-6 6',
   copy: 'M9 9h11v11H9zM5 15H4V4h11v1',
+  down: 'M6 9.5l6 6 6-6',
   download: 'M12 4v11M7 10l5 5 5-5M4 20h16',
   edit: 'M4 20l1-4.5L16.5 4 20 7.5 8.5 19zM14 6.5l3.5 3.5',
   fork: 'M12 21v-7L6 8V3M12 14l6-6V3M3.5 5.5L6 3l2.5 2.5M15.5 5.5L18 3l2.5 2.5',

@@ -1,0 +1,67 @@
+// Text that has been typed and not yet saved or sent. It outlasts the tab, or else leaving asks first.
+
+import { t } from '../i18n.js'
+import { coalesced } from '../tasks.js'
+import { button, field } from './controls.js'
+import { fill, h } from './dom.js'
+
+const PREFIX = 'tavernd.typed.'
+/** How long typing must rest before it is saved. */
+const REST_MS = 800
+
+/** The browser's copy of one text, which all its tabs share. @param {string} name */
+export function typedCopy(name) {
+  const key = PREFIX + name
+  return {
+    read: () => localStorage.getItem(key),
+    /** @param {string | null} text */
+    write: (text) => (text === null ? localStorage.removeItem(key) : localStorage.setItem(key, text)),
+    /** @param {(text: string) => void} listener Hears what other tabs write. @param {AbortSignal} signal */
+    follow: (listener, signal) =>
+      addEventListener('storage', (event) => event.key === key && listener(event.newValue ?? ''), { signal }),
+  }
+}
+
+/** @param {string} scope The start of their names. */
+export function forgetTyped(scope) {
+  for (const key of Object.keys(localStorage)) if (key.startsWith(PREFIX + scope)) localStorage.removeItem(key)
+}
+
+/** Has the browser ask before the tab is closed or reloaded. @param {() => boolean} isUnsaved @param {AbortSignal} signal */
+export function askBeforeLeaving(isUnsaved, signal) {
+  addEventListener('beforeunload', (event) => isUnsaved() && event.preventDefault(), { signal })
+}
+
+/**
+ * A field that saves itself when typing rests. Until the server has agreed, it says so and the browser keeps a copy.
+ * @param {{name: string, label: string, hint?: string}} about
+ * @param {HTMLInputElement | HTMLTextAreaElement} box It holds the saved text.
+ * @param {(text: string) => Promise<unknown>} store
+ */
+export function selfSaving({ name, label, hint }, box, store) {
+  const copy = typedCopy(name)
+  const status = h('div.row.saving', { role: 'status' })
+  let saved = box.value
+  let timer = 0
+  const save = coalesced(async () => {
+    clearTimeout(timer)
+    const text = box.value
+    if (!box.checkValidity()) return
+    if (text !== saved) await store(text)
+    saved = text
+    if (box.value !== text) return
+    copy.write(null)
+    fill(status, h('small', {}, t('Saved.')))
+  })
+  const unsaved = [h('small.grow', {}, t('Not saved yet.')), button(t('Save now'), save, { look: 'quiet' })]
+  box.oninput = () => {
+    clearTimeout(timer)
+    timer = window.setTimeout(save, REST_MS)
+    fill(status, unsaved)
+    copy.write(box.value)
+  }
+  box.onchange = save
+  box.value = copy.read() ?? saved
+  if (box.value !== saved) fill(status, unsaved)
+  return h('div', {}, field(label, box, hint), status)
+}
