@@ -64,6 +64,7 @@ impl Outcome {
         self.blank = Some(Logged { continues: self.trigger == Trigger::Continue, ..request.reply.clone() });
         self.guests = Some(request.guests.clone());
         self.end.warnings.clone_from(&request.warnings);
+        self.end.trimmed_messages = request.trimmed_messages;
     }
 
     pub fn finish(&mut self, ending: Ending, cut_at: Option<u32>) {

@@ -19,6 +19,8 @@ pub struct Request {
     /// All of the reply but its content.
     pub reply: Logged,
     pub warnings: Vec<AssemblyDiagnostic>,
+    /// Of the last attempt.
+    pub trimmed_messages: u32,
     pub guests: Vec<String>,
     turn: OpenTurn,
     start_seq: i64,
@@ -50,6 +52,7 @@ impl Request {
         let diagnostics = audit::diagnostics(&prepared.assembly).into_iter();
         Self {
             reply,
+            trimmed_messages: 0,
             guests: inputs.setup.guests.clone(),
             warnings: diagnostics.filter(|diagnostic| diagnostic.severity == "warning").take(MAX_WARNINGS).collect(),
             turn: OpenTurn { turns: Arc::clone(turns), session_id: session_id.to_owned(), number: start.data.turn },
@@ -62,6 +65,7 @@ impl Request {
 
     /// Puts an attempt on record, and returns the length of the log, which the reply will follow.
     pub async fn attempt(&mut self, attempt: u32, prepared: Arc<Prepared>, capture: &mut Capture) -> Result<i64> {
+        self.trimmed_messages = prepared.assembly.trimmed.messages as u32;
         let (turn, start_seq) = (self.turn.clone(), self.start_seq);
         let (sent, recording) = (self.sent.replace(Arc::clone(&prepared)), self.recording.take());
         let prepared = Some(prepared).filter(|prepared| sent.as_ref().is_none_or(|sent| !Arc::ptr_eq(sent, prepared)));

@@ -122,6 +122,7 @@ test('what was recalled is listed by its day', async (t) => {
   const filler = Array.from({ length: 6 }, () => 'We walk on. '.repeat(40))
   const said = ['I bury the lantern under the oak.', ...filler, 'Where is the lantern?']
   await openChat({ name: 'Odo', description: '', first_mes: 'Hm?' }, { presetId: preset.id }, said)
+  await lastTurn(page, 'The context had no room for the oldest')
   await press(page, 'Inspect this reply')
   await press(page, 'Recalled')
   await see(page.locator('.recalled'), 'I bury the lantern under the oak.')

@@ -44,7 +44,21 @@ test('pictures are attached, taken back with their message, sent and shown', asy
   await choose(page, 'Attach pictures', { name: 'notes.txt', mimeType: 'text/plain', buffer: Buffer.from('Milk.') })
   await see(page, 'A picture must be a PNG')
   await press(page, 'More ways to play')
-  await choose(page, 'Attach pictures', first, second)
+  await choose(page, 'Attach pictures', first)
+  await page.getByRole('button', { name: 'Remove the picture' }).waitFor()
+  await page.getByRole('link', { name: 'Library' }).click()
+  await page.getByRole('heading', { name: 'Library' }).waitFor()
+  await page.goBack()
+  const dataTransfer = await page.evaluateHandle(
+    (bytes) => {
+      const transfer = new DataTransfer()
+      transfer.items.add(new File([new Uint8Array(bytes)], 'second.png', { type: 'image/png' }))
+      return transfer
+    },
+    [...second.buffer],
+  )
+  await page.getByRole('textbox', { name: 'Message' }).dispatchEvent('drop', { dataTransfer })
+  await page.getByRole('button', { name: 'Remove the picture' }).nth(1).waitFor()
   await press(page, 'Send')
   await page.locator('.attachments').waitFor({ state: 'hidden' })
   await press(page, 'Withdraw')

@@ -86,7 +86,7 @@ test('the global settings reach new chats, and a size chooses no language', asyn
     Promise.all([page.waitForResponse((it) => it.url().endsWith(route) && it.request().method() !== 'GET'), change])
   await page.getByLabel('Scan depth').fill('1')
   await page.getByRole('switch', { name: 'Keys match in case' }).check()
-  await page.getByRole('switch', { name: 'Recall older messages' }).check()
+  await saved('/memory', page.getByRole('switch', { name: 'Recall older messages' }).check())
   await saved('/persona', page.getByLabel('Play as').selectOption('Wren'))
   await saved('/select', page.getByLabel('Preset').selectOption('Terse'))
   await page.getByLabel('Interface size').selectOption('125%')

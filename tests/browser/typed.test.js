@@ -23,9 +23,12 @@ test('a message outlasts its tab, a note a reload, and an edit Escape', async (t
   await see(page, 'Not saved yet.')
   await press(page, 'Save now')
   await see(page, /^Saved\.$/)
+  await page.getByText('Depth and frequency').click()
+  await page.getByLabel('Messages below it').fill('0')
+  await Promise.all([page.waitForResponse((it) => it.request().method() === 'PATCH'), page.keyboard.press('Tab')])
   await say(page, 'One')
   await lastTurn(page, 'Reply 1.')
-  assert.match(model.requests[0] ?? '', /It is raining\./)
+  assert.match(model.requests[0] ?? '', /"One".*It is raining\./)
 
   await press(page, 'Edit')
   const editor = page.getByRole('dialog').getByRole('textbox')
@@ -35,7 +38,7 @@ test('a message outlasts its tab, a note a reload, and an edit Escape', async (t
   const asked = page.waitForEvent('dialog')
   await page.close({ runBeforeUnload: true })
   await (await asked).dismiss()
-  await press(page, 'Save')
+  await editor.press('Control+Enter')
   await lastTurn(page, 'Better words.')
 })
 

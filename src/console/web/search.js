@@ -56,7 +56,9 @@ async function read(query, pages) {
 /** @param {SearchHit} hit */
 function hitRow({ playthrough, messageId, turnIndex, variantId, speaker, createdAt, hidden, excerpt }) {
   const href = path`#/play/${playthrough.id}/${messageId}/${turnIndex ?? ''}`
-  const detail = [playthrough.characterName, playthrough.title, speaker, when(createdAt)].filter(Boolean).join(' · ')
+  const detail = [...new Set([playthrough.characterName, playthrough.title, speaker, when(createdAt)])]
+    .filter(Boolean)
+    .join(' · ')
   const mark = hidden && badge(t('hidden from the model'))
   if (!variantId) return listRow(h('a', { href }, marked(excerpt)), detail, mark)
   // This changes the story, so it is no link.

@@ -46,6 +46,8 @@ async fn a_preview_says_what_was_trimmed() {
     let sent = slots.iter().filter(|slot| slot["seqs"].is_array()).count();
     assert_eq!((sent, &preview["trimmed"]["messages"]), (2, &json!(4)));
     assert!(preview["tokens"].as_u64() <= preview["tokenRoom"].as_u64());
+    server.say(&session, "short").await;
+    assert_eq!(super::info(&server, &session).await["lastTurn"]["trimmedMessages"], 4);
 }
 
 #[tokio::test]

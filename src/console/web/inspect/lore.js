@@ -64,8 +64,8 @@ function explainMiss(primaryKeys, depth) {
   return t('None of its keys came up in the last {depth} messages: {keys}', { depth, keys })
 }
 
-/** @param {Decision} entry @param {number | undefined} depth */
-function explain(entry, depth) {
+/** @param {Decision} entry @param {number} [depth] */
+export function explain(entry, depth) {
   const { reason, primaryKeys, primaryMatches, secondaryMatches } = entry
   if (reason.endsWith('-match'))
     return t('Matched: {keys}', { keys: [...primaryMatches, ...secondaryMatches].join(', ') })

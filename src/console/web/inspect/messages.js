@@ -32,7 +32,7 @@ export function messagesView({ slots, sections }, { texts }, nameOf) {
     const own = sectionsOf.get(index) ?? []
     const text = texts?.[index]
     const pieces = text === undefined ? [...own, ...seqs.map(() => t('(not at hand)'))] : cut(text, own)
-    const origin = own.some(isRecall) ? t('Recalled') : t('Chat')
+    const origin = role === 'system' && own.some(isRecall) ? t('Recalled') : t('Chat')
     const parts = pieces.map((piece) => (typeof piece === 'string' ? part('chat', origin, piece) : sectionPart(piece)))
     return h('div.sent', {}, h('div.role', {}, role), parts)
   }
@@ -56,7 +56,7 @@ function isRecall({ sources }) {
 }
 
 /** What came back from beyond the context, if anything did. @param {Layout} layout @param {Account} account */
-export function recalledView({ sections }, { texts }) {
+export function recalledView({ sections, slots }, { texts }) {
   const heading = sections.find(isRecall)
   const text = heading && texts?.[heading.messageIndex]
   if (!heading || !text) return undefined
@@ -69,6 +69,8 @@ export function recalledView({ sections }, { texts }) {
   return [
     h('small', {}, t('These messages had left the context, and were sent again.')),
     h('div.sent.recalled', {}, days),
+    slots[heading.messageIndex]?.role !== 'system' &&
+      h('small', {}, t('Post-processing may have joined the next messages to the last of these.')),
   ]
 }
 

@@ -44,7 +44,12 @@ export function turnActions({ feed, inspect }, turn, isLast) {
   const tools = toolbar([
     { icon: 'refresh', label: t('Another reply'), run: () => feed.act('swipe', { nodeId }), isMain: isLast },
     isLast
-      ? { icon: 'continue', label: t('Continue'), run: () => goOn(feed, turn) }
+      ? {
+          icon: 'continue',
+          label: t('Continue'),
+          run: () => goOn(feed, turn),
+          isMain: turn.end?.reason === 'max-tokens',
+        }
       : { icon: 'undo', label: t('Roll back to here'), run: () => feed.act('roll-back', { nodeId }) },
     ...(last ? messageTools(feed, turn, last) : []),
     { icon: 'fork', label: t('Fork from here'), run: fork },

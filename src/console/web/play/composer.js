@@ -6,7 +6,7 @@ import { ApiError } from '../api.js'
 import { t } from '../i18n.js'
 import { button, iconButton, notice } from '../ui/controls.js'
 import { fill, h } from '../ui/dom.js'
-import { choosePictures } from '../ui/pictures.js'
+import { choosePictures, PICTURE_TYPES } from '../ui/pictures.js'
 import { askBeforeLeaving, typedCopy } from '../ui/typed.js'
 import { stoppable } from '../ui/waiting.js'
 import { attachments } from './attachments.js'
@@ -65,9 +65,13 @@ export function composer(feed, onSend, signal) {
 
   // The same message keeps its key, so sending it again after a lost answer does not double it.
   let idempotencyKey = ''
-  function keep() {
+  function changed() {
     idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join('-')
     enable()
+  }
+
+  function keep() {
+    changed()
     copy.write(box.value || null)
   }
 
@@ -131,10 +135,10 @@ export function composer(feed, onSend, signal) {
   // Two tabs share the copy, so each shows it, or one would overwrite the other's.
   copy.follow((text) => {
     box.value = text
-    keep()
+    changed()
   }, signal)
-  askBeforeLeaving(() => !attached.isEmpty(), signal)
-  keep()
+  askBeforeLeaving(() => !attached.isEmpty() || box.value !== (copy.read() ?? ''), signal)
+  changed()
   show()
   showTray(false)
   const row = h('div.composer-box', {}, more, box, stop, send)
@@ -148,5 +152,14 @@ export function composer(feed, onSend, signal) {
     attached.element,
     row,
   )
+  // Anywhere else on the page, a picture is taken for a card.
+  element.ondrop = (event) => {
+    const files = [...(event.dataTransfer?.files ?? [])]
+    if (!files.length || !files.every(({ type }) => PICTURE_TYPES.includes(type))) return
+    event.preventDefault()
+    event.stopPropagation()
+    document.documentElement.classList.remove('dropping')
+    return attached.add(files)
+  }
   return { element, text: () => box.value, restore }
 }

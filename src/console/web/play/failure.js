@@ -38,11 +38,17 @@ export async function failureView({ feed, inspect }, { sessionId, swipedNodeId, 
   return element
 }
 
-/** The message of a swipe that has no reply yet, if it is not the one that the story has. @param {Story} story */
+/** The message of a failed swipe, if it is not the one that the story has. @param {Story} story */
 function rewriteOf({ turns, unfinished }) {
   const swiped = turns.find(({ nodeId }) => nodeId === unfinished?.swipedNodeId)
-  const message = swiped && unfinished.messages.findLast(({ origin }) => origin === 'user')
-  return swiped?.messages.some(({ text }) => text === message?.text) ? undefined : message
+  const message =
+    swiped && !unfinished.running ? unfinished.messages.findLast(({ origin }) => origin === 'user') : undefined
+  if (!message) return undefined
+  // Macros and edits can set a plain copy apart from its original.
+  const typed = message.edited ? message.text : (message.originalText ?? message.text)
+  return swiped?.messages.some(({ text, originalText }) => typed === text || typed === originalText)
+    ? undefined
+    : message
 }
 
 /** Going on with the story sets a failed swipe aside. Its new message then returns to the box. @param {Chat} chat @param {AbortSignal} signal */

@@ -8,7 +8,7 @@ import { h } from '../ui/dom.js'
 /** Nothing, where there is nothing to tell. @param {TurnEnd | undefined} end */
 export function outcomeView(end) {
   if (!end) return undefined
-  const { reason, usage, warnings = [] } = end
+  const { reason, usage, warnings = [], trimmedMessages: count } = end
   const cause = causeOf(reason)
   // The prompt then lacks a part that the preset shows, so this is not folded away.
   const { skipped = [], others = [] } = Object.groupBy(warnings, ({ code }) =>
@@ -18,6 +18,7 @@ export function outcomeView(end) {
   const lines = [
     cause && h('p.cause', {}, cause),
     ...skipped.map(({ message }) => h('p.cause', {}, message)),
+    count > 0 && h('p', {}, t('The context had no room for the oldest {count} messages.', { count })),
     usage && h('p', {}, usageText(usage)),
     others.length > 0 && fold(t('Warnings: {count}', { count: others.length }), details),
   ]

@@ -7,7 +7,7 @@ import { announce } from '../changes.js'
 import { t } from '../i18n.js'
 import { editPersona } from '../library/persona.js'
 import { connectionName } from '../settings/connection.js'
-import { button, download, field, select, toggle } from '../ui/controls.js'
+import { button, download, field, fold, numberBox, select, toggle } from '../ui/controls.js'
 import { confirmDelete } from '../ui/dialogs.js'
 import { fill, h } from '../ui/dom.js'
 import { section } from '../ui/layout.js'
@@ -15,6 +15,8 @@ import { forgetTyped, selfSaving } from '../ui/typed.js'
 import { castEditor, memberPicker } from './cast.js'
 import { editSummary, memoryView } from './memory.js'
 import { editOverrides } from './texts.js'
+
+const NOTE_DEPTH = 4
 
 /** @param {Feed} feed */
 export async function setupView(feed) {
@@ -132,10 +134,29 @@ function authorsNote(feed, { authorsNote: note }) {
     label: t('Author’s note'),
     hint: t('Steers the story from near the end of the prompt.'),
   }
-  return selfSaving(about, h('textarea', { rows: 3, value: note.text }), async (text) => {
-    const { authorsNote: stored } = await feed.settings()
-    await feed.configure({ authorsNote: { ...stored, text } })
-  })
+  let saving = Promise.resolve()
+  /** The note is saved whole, so each change waits for the one before it. @param {Partial<typeof note>} change */
+  function amend(change) {
+    const save = async () => feed.configure({ authorsNote: { ...(await feed.settings()).authorsNote, ...change } })
+    saving = saving.then(save, save)
+    return saving
+  }
+  const timing = () =>
+    h(
+      'div.fields.compact',
+      {},
+      field(
+        t('Messages below it'),
+        numberBox(note.depth ?? NOTE_DEPTH, 10_000, (depth) => amend({ depth })),
+      ),
+      field(
+        t('Sent every'),
+        numberBox(note.interval ?? 1, 10_000, (interval) => amend({ interval })),
+        t('So many of your messages. 0 for never.'),
+      ),
+    )
+  const box = h('textarea', { rows: 3, value: note.text })
+  return [selfSaving(about, box, (text) => amend({ text })), fold(t('Depth and frequency'), timing)]
 }
 
 /** @param {Feed} feed */

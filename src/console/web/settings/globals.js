@@ -6,6 +6,7 @@ import { announce } from '../changes.js'
 import { t } from '../i18n.js'
 import { field, numberBox, select, switchRow } from '../ui/controls.js'
 import { h } from '../ui/dom.js'
+import { memoryFields } from './memory.js'
 
 /** @typedef {Omit<Answer<'Resources_GetWorldInfoSettings'>, 'ok'>} WorldInfo */
 
@@ -24,11 +25,14 @@ function amend(route, change) {
 }
 
 export async function newChatFields() {
-  const [{ users }, { presets, selectedId }, { userId }, { memory }] = await Promise.all([
+  const [{ users }, { presets, selectedId }, { userId }, memory] = await Promise.all([
     v1.get('/users'),
     v1.get('/presets'),
     native.get('/global/persona'),
-    native.get('/global/memory'),
+    memoryFields(
+      async () => (await native.get('/global/memory')).memory,
+      (memory) => native.put('/global/memory', { memory }),
+    ),
   ])
   const none = { id: '', name: t('None') }
   const persona = select([none, ...users], userId, (id) => amend('/global/persona', () => ({ userId: id || null })))
@@ -36,20 +40,7 @@ export async function newChatFields() {
     await v1.post('/select', { id: id || null })
     announce('library')
   })
-  /** @param {'recall' | 'steady'} key @param {string} label */
-  const remember = (key, label) =>
-    switchRow(label, memory?.[key], (on) =>
-      amend('/global/memory', (stored) => ({ memory: { ...stored.memory, [key]: on } })),
-    )
-  return [
-    h('div.fields', {}, field(t('Play as'), persona), field(t('Preset'), preset)),
-    h(
-      'div.switches',
-      {},
-      remember('recall', t('Recall older messages')),
-      remember('steady', t('Keep the provider’s cache warm')),
-    ),
-  ]
+  return [h('div.fields', {}, field(t('Play as'), persona), field(t('Preset'), preset)), h('div.defaults', {}, memory)]
 }
 
 export async function worldInfoFields() {
@@ -72,7 +63,7 @@ export async function worldInfoFields() {
   )
   return [
     h(
-      'div.fields',
+      'div.fields.compact',
       {},
       number('world_info_depth', t('Scan depth'), t('How many of the newest messages are searched for keys.'), 1000),
       number('world_info_budget', t('Lore budget'), t('In percent of the context.'), 100),

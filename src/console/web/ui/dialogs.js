@@ -62,7 +62,11 @@ export function dialog(title, content, actions = []) {
     leave()
   }
   // A browser lets `cancel` be refused only once in a row, so Escape is taken before it becomes one.
-  element.onkeydown = (event) => void (event.key === 'Escape' && !event.isComposing && onDismiss(event))
+  element.onkeydown = (event) => {
+    if (event.key === 'Escape' && !event.isComposing) onDismiss(event)
+    if (event.key === 'Enter' && (event.ctrlKey || event.metaKey) && form instanceof HTMLFormElement)
+      form.requestSubmit()
+  }
   element.oncancel = (event) => void (event.target === element && onDismiss(event))
   const life = new AbortController()
   askBeforeLeaving(isUnsaved, life.signal)
@@ -83,7 +87,8 @@ function watchTyping(element) {
   const before = new Map()
   element.addEventListener('beforeinput', ({ target }) => {
     const isText =
-      target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && target.type !== 'search')
+      target instanceof HTMLTextAreaElement ||
+      (target instanceof HTMLInputElement && !['search', 'number'].includes(target.type))
     if (isText && !before.has(target)) before.set(target, target.value)
   })
   element.addEventListener('saved', () => before.clear())

@@ -62,6 +62,7 @@ export function selfSaving({ name, label, hint }, box, store) {
   }
   box.onchange = save
   box.value = copy.read() ?? saved
-  if (box.value !== saved) fill(status, unsaved)
+  if (box.value === saved) copy.write(null)
+  else fill(status, unsaved)
   return h('div', {}, field(label, box, hint), status)
 }
