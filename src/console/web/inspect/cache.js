@@ -4,7 +4,7 @@
 import { t } from '../i18n.js'
 import { h } from '../ui/dom.js'
 
-/** @param {Layout & Pick<Preview, 'sharedStart'>} preview @param {(source: Source) => string} nameOf */
+/** @param {Layout & Partial<Pick<Preview, 'sharedStart'>>} preview @param {(source: Source) => string} nameOf */
 export function sharedStartView({ sharedStart }, nameOf) {
   if (!sharedStart) return
   const { tokens, endedBy, source, messageIndex } = sharedStart
