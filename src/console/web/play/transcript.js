@@ -16,6 +16,9 @@ import { messageView } from './message.js'
 import { outcomeView } from './outcome.js'
 import { scroller } from './scroll.js'
 
+/** In place of the id of a variant that is still being written. */
+const SWIPING = ''
+
 /** What a part depends on, and how it is built. The signal ends when it leaves the page. @typedef {[unknown, (signal: AbortSignal) => HTMLElement | Promise<HTMLElement>]} Part */
 
 /** @param {Chat} chat @param {AbortSignal} signal */
@@ -42,10 +45,11 @@ export async function transcript(chat, signal) {
     for (const [key, { life }] of previous) if (!built.has(key)) life.abort()
     const nodes = next.map(([, { node }]) => node)
     const failure = nodes.find((node) => node.matches('.failure') && !node.isConnected)
-    // Another reply with turns after it has taken a turn's place. The player is looking at that reply.
-    const hasBranched = [...now]
-      .slice(0, -1)
-      .some(([index, variantId]) => (before.get(index) ?? variantId) !== variantId)
+    // An older reply, with turns after it, has taken a turn's place. The player is looking at that reply.
+    const hasBranched = [...now].slice(0, -1).some(([index, variantId]) => {
+      const old = before.get(index) ?? variantId
+      return old === SWIPING ? Boolean(failure) : old !== variantId
+    })
     scroll.steady(() => fill(column, nodes), hasBranched)
     if (hasBranched) failure?.scrollIntoView({ block: 'nearest' })
   })
@@ -59,11 +63,11 @@ export async function transcript(chat, signal) {
   return { element: scroll.element, scrollToEnd: scroll.toEnd, openAt }
 }
 
-/** The variant that is shown at each turn. A running swipe has none yet. @param {Story} story */
+/** The variant that is shown at each turn. @param {Story} story */
 function shownPath(story) {
   const swiped = swipedAt(story)
   const turns = swiped < 0 ? story.turns : story.turns.slice(0, swiped + 1)
-  return new Map(turns.map(({ index, variantId }, at) => [index, at === swiped ? '' : variantId]))
+  return new Map(turns.map(({ index, variantId }, at) => [index, at === swiped ? SWIPING : variantId]))
 }
 
 /** A running swipe stands in for its turn and all that follows. After a failed one, those are still the story. @param {Story} story */

@@ -40,7 +40,12 @@ export async function newChatFields() {
     await v1.post('/select', { id: id || null })
     announce('library')
   })
-  return [h('div.fields', {}, field(t('Play as'), persona), field(t('Preset'), preset)), h('div.defaults', {}, memory)]
+  const { rows = [], fields = [] } = Object.groupBy(memory, (it) => (it.matches('.field') ? 'fields' : 'rows'))
+  return [
+    h('div.fields', {}, field(t('Play as'), persona), field(t('Preset'), preset)),
+    h('div.switches', {}, rows),
+    h('div.fields', {}, fields),
+  ]
 }
 
 export async function worldInfoFields() {
