@@ -64,7 +64,7 @@ function explainMiss(primaryKeys, depth) {
   return t('None of its keys came up in the last {depth} messages: {keys}', { depth, keys })
 }
 
-/** @param {Decision} entry @param {number} [depth] */
+/** @param {Decision} entry @param {number | undefined} depth */
 export function explain(entry, depth) {
   const { reason, primaryKeys, primaryMatches, secondaryMatches } = entry
   if (reason.endsWith('-match'))
