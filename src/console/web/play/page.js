@@ -38,8 +38,10 @@ export async function playPage(signal, id, messageId = '', turnIndex = '') {
       () => draftInspector(id, input.text()),
       () => [input.text(), feed.story],
     )
-  const onJump = () => {
+  const onJump = async () => {
     panel.uncover()
+    // Drawing another branch holds the view where it is.
+    await story.draw()
     story.scrollToEnd()
   }
   const openMap = () =>

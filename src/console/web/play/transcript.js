@@ -60,7 +60,7 @@ export async function transcript(chat, signal) {
     message?.classList.add('found')
     if (message) scroll.startAt(message)
   }
-  return { element: scroll.element, scrollToEnd: scroll.toEnd, openAt }
+  return { element: scroll.element, draw, scrollToEnd: scroll.toEnd, openAt }
 }
 
 /** The variant that is shown at each turn. @param {Story} story */
