@@ -9,8 +9,10 @@ use super::{listing, open, scene, view};
 use crate::error::Result;
 use crate::library::{characters, connections, memory, selection};
 use crate::session::{edits, state};
-use crate::store::{Chat, Db, MessageKey};
+use crate::store::{Change, Chat, Db, MessageKey};
 use crate::turn::Turns;
+
+const MISSING_GREETINGS: &str = "missing-greetings";
 
 pub fn get(turns: &Arc<Turns>, request: GetPlaythroughSettingsRequest) -> Result<GetPlaythroughSettingsResponse> {
     Ok(GetPlaythroughSettingsResponse { settings: Some(open::read(&turns.store, &request.playthrough_id, of)?) })
@@ -83,8 +85,15 @@ pub fn update(
         let stored = db.scene(&holder)?;
         let guests = request.guests.map_or(Ok(stored.guests), |names| scene::guests(&names.items))?;
         let (overrides, summary) = (request.overrides.or(stored.overrides), request.summary.or(stored.summary));
-        let memory =
-            request.memory.map(|given| memory::checked(db, turns.models(), given)).transpose()?.or(stored.memory);
+        let memory = request
+            .memory
+            .map(|given| memory::checked(db, turns.models(), given))
+            .transpose()?
+            .or(stored.memory.clone());
+        if memory != stored.memory {
+            turns.call_off_chores(chat.key);
+            db.stir(chat.key);
+        }
         db.set_scene(&holder, &Scene { overrides, summary, guests, memory, ..stored })?;
         match request.group {
             Some(Group::Cast(cast)) => scene::set_cast(db, chat, Some(cast))?,
@@ -111,12 +120,24 @@ pub fn choose_greeting(turns: &Arc<Turns>, request: ChooseGreetingRequest) -> Re
         }
         if let Some(owner) = db.owner_of(head.key, 0)? {
             // The greeting is read before any message.
-            db.forget_stages(chat.key, MessageKey { owner, seq: 0 })?;
+            db.outdate(&chat.holder(), MessageKey { owner, seq: 0 }, Change::Reworded)?;
         }
         let has_begun = db.active_variant(chat.key, None)?.is_some();
         db.set_greeting(&chat.holder(), greeting.as_ref().filter(|_| has_begun || text.is_some()))
     })?;
     view::last_page(turns, &playthrough_id)
+}
+
+/// Rises whenever a tree is taken in whose chat has no copy of its greeting.
+pub fn missing_greetings(db: &Db) -> Result<u64> {
+    Ok(db.setting(MISSING_GREETINGS)?.unwrap_or_default())
+}
+
+pub(super) fn note_missing_greeting(db: &Db, chat: &Chat) -> Result<()> {
+    match db.greeting(&chat.holder())? {
+        Some(_) => Ok(()),
+        None => db.put_setting(MISSING_GREETINGS, &(missing_greetings(db)? + 1)),
+    }
 }
 
 /// Gives chats that began elsewhere the copy of their greeting that a first turn here would have made.

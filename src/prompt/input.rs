@@ -80,7 +80,7 @@ pub struct ChatState {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub variables: Variables,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) timers: Timers,
+    pub timers: Timers,
     /// Kept only for a greeting that could come out differently another time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) greeting: Option<OpenedGreeting>,
@@ -116,6 +116,8 @@ pub struct Turn<'a> {
     pub hooks: Hooks,
     /// Older messages that may come back if the history does not fit, the best first.
     pub recalled: &'a [Recalled<'a>],
+    /// Where in a long one of them the part begins that matters most, in bytes.
+    pub focus: Option<&'a dyn Fn(&str) -> usize>,
 }
 
 /// Why the model is asked.

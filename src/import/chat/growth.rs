@@ -9,12 +9,12 @@ use tavernd::api::MessageRole;
 
 use super::lines::Lines;
 use super::log::Log;
-use super::{GREETING_SEQ, HEADER_SEQ};
+use super::{GREETING_SEQ, HEADER_SEQ, lore};
 use crate::chat;
 use crate::error::Result;
 use crate::formats::chat::{Chat as File, Header, Line, summary};
 use crate::session::{self, Logged, Session, state};
-use crate::store::{Chat, ChatLine, Db, Event, Greeting, MessageKey, Variant};
+use crate::store::{Change, Chat, ChatLine, Db, Event, Greeting, MessageKey, Variant};
 
 pub struct Growth {
     /// The session that ends with what was imported last.
@@ -138,6 +138,10 @@ impl Growth {
         // As in a first import, they go before the new turns, so that every swipe has them.
         if self.new > 0 || !self.was_played_here {
             state::set_variables(db, &session, state::from_texts(self.header.variables))?;
+            let before = state::load(db, &session)?;
+            let mut after = before.clone();
+            lore::set_timers(db, &session.holder(), &self.header.timers, &mut after)?;
+            state::save(db, &session, &before, &after)?;
         }
         if self.new == 0 {
             if let Some(summary) = self.summary.filter(|_| !self.was_played_here) {
@@ -157,7 +161,10 @@ impl Growth {
     /// These hold for all of a chat's branches. A note that was changed here stays.
     fn take_settings(&self, db: &Db) -> Result<()> {
         let holder = self.session.holder();
-        self.switched.iter().try_for_each(|(message, hidden)| db.set_hidden(&holder, *message, *hidden))?;
+        for &(message, hidden) in &self.switched {
+            db.outdate(&holder, message, if hidden { Change::Gone } else { Change::Reworded })?;
+            db.set_hidden(&holder, message, hidden)?;
+        }
         if let Some(text) = self.greeting.clone() {
             db.set_greeting(&holder, Some(&Greeting { text, ..db.greeting(&holder)?.unwrap_or_default() }))?;
         }

@@ -6,6 +6,7 @@ mod costs;
 mod files;
 mod legacy_client;
 mod map;
+mod meanwhile;
 mod memory;
 mod messages;
 mod mirror;
