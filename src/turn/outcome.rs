@@ -95,6 +95,7 @@ impl Outcome {
         self.guests = Some(request.guests.clone());
         self.connection.clone_from(&request.connection);
         self.end.warnings.clone_from(&request.warnings);
+        self.end.trimmed_messages = request.trimmed_messages;
     }
 
     pub fn finish(&mut self, ending: Ending, cut_at: Option<u32>) {

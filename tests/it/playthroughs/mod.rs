@@ -5,6 +5,7 @@ mod catalog;
 mod costs;
 mod files;
 mod legacy_client;
+mod map;
 mod meanwhile;
 mod memory;
 mod messages;

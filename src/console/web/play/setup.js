@@ -7,13 +7,16 @@ import { announce } from '../changes.js'
 import { t } from '../i18n.js'
 import { editPersona } from '../library/persona.js'
 import { connectionName } from '../settings/connection.js'
-import { button, download, field, select, toggle } from '../ui/controls.js'
-import { confirmDelete, toast } from '../ui/dialogs.js'
+import { button, download, field, fold, numberBox, select, toggle } from '../ui/controls.js'
+import { confirmDelete } from '../ui/dialogs.js'
 import { fill, h } from '../ui/dom.js'
 import { section } from '../ui/layout.js'
+import { forgetTyped, selfSaving } from '../ui/typed.js'
 import { castEditor, memberPicker } from './cast.js'
 import { editSummary, memoryView } from './memory.js'
 import { editOverrides } from './texts.js'
+
+const NOTE_DEPTH = 4
 
 /** @param {Feed} feed */
 export async function setupView(feed) {
@@ -126,26 +129,52 @@ async function bookSwitches(feed, settings) {
 
 /** @param {Feed} feed @param {Settings} settings */
 function authorsNote(feed, { authorsNote: note }) {
+  const about = {
+    name: `${feed.story.playthrough.id}.note`,
+    label: t('Author’s note'),
+    hint: t('Steers the story from near the end of the prompt.'),
+  }
+  let saving = Promise.resolve()
+  /** The note is saved whole, so each change waits for the one before it. @param {Partial<typeof note>} change */
+  function amend(change) {
+    const save = async () => feed.configure({ authorsNote: { ...(await feed.settings()).authorsNote, ...change } })
+    saving = saving.then(save, save)
+    return saving
+  }
+  const timing = () =>
+    h(
+      'div.fields.compact',
+      {},
+      field(
+        t('Messages below it'),
+        numberBox(note.depth ?? NOTE_DEPTH, 10_000, (depth) => amend({ depth })),
+      ),
+      field(
+        t('Sent every'),
+        numberBox(note.interval ?? 1, 10_000, (interval) => amend({ interval })),
+        t('So many of your messages. 0 for never.'),
+      ),
+    )
   const box = h('textarea', { rows: 3, value: note.text })
-  box.onchange = () => feed.configure({ authorsNote: { ...note, text: box.value } }).then(() => toast(t('Saved.')))
-  return field(t('Author’s note'), box, t('Steers the story from near the end of the prompt.'))
+  return [selfSaving(about, box, (text) => amend({ text })), fold(t('Depth and frequency'), timing)]
 }
 
 /** @param {Feed} feed */
 function housekeeping(feed) {
-  const { title, archivedAt } = feed.story.playthrough
+  const { id, title, archivedAt } = feed.story.playthrough
   const update = (/** @type {object} */ change) => native.patch(feed.route, change).then(feed.refresh)
-  const name = h('input', { value: title, maxLength: 200, onchange: () => update({ title: name.value }) })
+  const name = h('input', { value: title, maxLength: 200, required: true })
   const archived = toggle(t('Archived'), Boolean(archivedAt), (on) => update({ archived: on }))
   async function remove() {
     await native.delete(feed.route)
+    forgetTyped(`${id}.`)
     announce('playthroughs')
     location.hash = '#/'
   }
   const confirm = () =>
     confirmDelete(name.value, t('Every message and every other reply goes with it, for good.'), remove)
   return [
-    field(t('Title'), name),
+    selfSaving({ name: `${id}.title`, label: t('Title') }, name, (title) => update({ title })),
     h('label.row.spread', {}, t('Archived'), archived),
     h(
       'div.row',
