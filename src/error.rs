@@ -31,6 +31,7 @@ codes! {
     Internal = "INTERNAL", 500, Internal;
     StorageFull = "STORAGE_FULL", 507, ResourceExhausted;
     ShuttingDown = "SHUTTING_DOWN", 503, Unavailable;
+    RevisionStale = "REVISION_STALE", 409, Aborted;
 
     // Guards
     TavernApiRemoteForbidden = "TAVERN_API_REMOTE_FORBIDDEN", 403, PermissionDenied;

@@ -27,3 +27,13 @@ pub fn is_resource_id(id: &str) -> bool {
 pub fn uuid() -> String {
     uuid::Uuid::new_v4().to_string()
 }
+
+/// The id of a card's own book.
+pub fn embedded_book(card_id: &str) -> String {
+    format!("character:{card_id}:embedded-world-book")
+}
+
+/// The card that [`embedded_book`] was given.
+pub fn card_of_book(book_id: &str) -> Option<&str> {
+    book_id.strip_prefix("character:")?.strip_suffix(":embedded-world-book")
+}

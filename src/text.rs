@@ -1,6 +1,7 @@
 //! Text measured and cut as JavaScript does it, since the legacy APIs and SillyTavern state their rules that way.
 
 use sha2::{Digest, Sha256};
+use unicode_normalization::UnicodeNormalization;
 
 /// The length in UTF-16 units.
 pub fn units(text: &str) -> usize {
@@ -28,6 +29,19 @@ pub fn trim(text: &str) -> &str {
 
 pub fn is_blank(text: &str) -> bool {
     text.chars().all(is_space)
+}
+
+/// Puts in `folded` the form that a text is searched by: without case, accents and width.
+pub fn fold(text: &str, folded: &mut String) {
+    folded.clear();
+    if text.is_ascii() {
+        folded.push_str(text);
+        return folded.make_ascii_lowercase();
+    }
+    // Accents and variation selectors. The marks of other scripts tell words apart.
+    let is_kept = |c: &char| !matches!(c, '\u{300}'..='\u{36f}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}');
+    // By way of the upper case, so that ß is ss and both sigmas are one.
+    folded.extend(text.nfkd().filter(is_kept).nfc().flat_map(char::to_uppercase).flat_map(char::to_lowercase));
 }
 
 /// The SHA-256 digest in lower-case hex.

@@ -7,7 +7,7 @@ use tavernd::api::*;
 
 use super::{listing, open, scene, view};
 use crate::error::Result;
-use crate::library::{characters, connections, globals, selection};
+use crate::library::{characters, connections, globals, links, selection};
 use crate::session::{edits, state};
 use crate::store::{Chat, Db};
 use crate::turn::Turns;
@@ -93,6 +93,23 @@ pub fn update(
         scene::open_group(turns, db, chat)?;
         Ok(UpdatePlaythroughSettingsResponse { settings: Some(of(db, chat)?) })
     })
+}
+
+pub fn change_books(
+    turns: &Arc<Turns>,
+    request: ChangePlaythroughBooksRequest,
+) -> Result<ChangePlaythroughBooksResponse> {
+    open::write(&turns.store, &request.playthrough_id, |db, chat| {
+        selection::change(db, &chat.holder(), |chosen| {
+            selection::choose_books(db, chosen, links::changed(chosen.world_book_ids.clone(), request.change))
+        })?;
+        Ok(ChangePlaythroughBooksResponse { world_book_ids: selection::of(db, &chat.holder())?.world_book_ids })
+    })
+}
+
+/// The session in which a request for the chat would be prepared.
+pub fn session_id(turns: &Turns, chat_id: &str) -> Result<String> {
+    Ok(open::write(&turns.store, chat_id, open::own_head)?.id)
 }
 
 /// A chat that has begun takes its own copy at once. One that has not shows the card's, edits included.

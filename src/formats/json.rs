@@ -243,6 +243,13 @@ impl<'a> Object<'a> {
         self.0.retain(|(name, _)| name != key);
     }
 
+    /// Writes the members that differ between two listings of the same keys. Null removes one.
+    pub(super) fn write_changes<const N: usize>(&mut self, before: [(&str, Json); N], after: [(&str, Json); N]) {
+        for ((key, new), _) in after.into_iter().zip(before).filter(|(new, old)| new != old) {
+            if new.value().is_null() { self.remove(key) } else { self.set(key, new) }
+        }
+    }
+
     /// Edits the object under `key`, which is created if need be.
     pub fn update<T>(&mut self, key: &str, edit: impl FnOnce(&mut Object) -> T) -> T {
         let mut inner = Object::open(self.get(key).unwrap_or(Value::EMPTY_OBJECT));

@@ -33,7 +33,7 @@ pub use lenient::{Fields, Report};
 pub use picture::{is_picture, picture_type};
 pub use pixels::Pixels;
 pub use preset::Preset;
-pub use world_book::{BookName, BookNotes, WorldBook};
+pub use world_book::{BookName, BookNotes, Entries, WorldBook};
 
 use crate::text;
 

@@ -2,14 +2,21 @@
 
 use std::collections::HashMap;
 
-use tavernd::api::{FileDiagnostic, PersonaPlacement, PersonaPosition, PersonaRole};
+use tavernd::api::{FileDiagnostic, PersonaPlacement, PersonaPosition, PersonaRole, User};
 
-use super::{Fields, FileKind, Report, Result, Value, invalid, label};
+use super::{Fields, FileKind, Json, Report, Result, Value, invalid, label};
 
 const MAX_PERSONAS: usize = 10_000;
 /// In the order of SillyTavern's numbers.
 const ROLES: [(&str, PersonaRole); 3] =
     [("system", PersonaRole::System), ("user", PersonaRole::User), ("assistant", PersonaRole::Assistant)];
+/// By SillyTavern's numbers. Any other is the preset's marker.
+const POSITIONS: [(u32, PersonaPosition); 4] = [
+    (2, PersonaPosition::AboveNote),
+    (3, PersonaPosition::BelowNote),
+    (4, PersonaPosition::InChat),
+    (9, PersonaPosition::Nowhere),
+];
 
 #[derive(Debug, PartialEq)]
 pub struct Persona {
@@ -61,15 +68,24 @@ impl Backup {
     }
 }
 
+/// A backup of one persona.
+pub fn backup(user: &User) -> Json {
+    let (file, placement) = (format!("{}.png", user.id), user.placement.unwrap_or_default());
+    let position = POSITIONS.iter().find(|(_, known)| *known == placement.position()).map_or(0, |(number, _)| *number);
+    let role = ROLES.iter().position(|(_, known)| *known == placement.role()).unwrap_or_default();
+    let details = serde_json::json!({
+        "description": user.description,
+        "position": position,
+        "depth": placement.depth.unwrap_or(2),
+        "role": role,
+    });
+    (&serde_json::json!({ "personas": { &file: user.name }, "persona_descriptions": { &file: details } })).into()
+}
+
 /// Of an item of `persona_descriptions`. `None` for the usual place, the preset's marker.
 pub fn placement(details: &Fields) -> Option<PersonaPlacement> {
-    let position = match details.get("position").count()? {
-        2 => PersonaPosition::AboveNote,
-        3 => PersonaPosition::BelowNote,
-        4 => PersonaPosition::InChat,
-        9 => PersonaPosition::Nowhere,
-        _ => return None,
-    };
+    let number = details.get("position").count()?;
+    let &(_, position) = POSITIONS.iter().find(|(known, _)| *known == number)?;
     let role = details.get("role").choice(&ROLES, "unknown-role").unwrap_or_default();
     Some(PersonaPlacement { position: position.into(), depth: details.get("depth").count(), role: role.into() })
 }

@@ -49,6 +49,34 @@ pub fn read(script: Value) -> RegexScript {
     }
 }
 
+/// `raw` with the fields in which `script` differs from it, or that it lacks.
+pub fn written(raw: Value, script: &RegexScript) -> Json {
+    let members = |script: &RegexScript| -> [(&str, Json); 13] {
+        [
+            ("id", (&script.id).into()),
+            ("scriptName", (&script.script_name).into()),
+            ("findRegex", (&script.find_regex).into()),
+            ("replaceString", (&script.replace_string).into()),
+            ("trimStrings", (&script.trim_strings).into()),
+            ("placement", script.placement.iter().copied().collect()),
+            ("disabled", script.disabled.into()),
+            ("markdownOnly", script.markdown_only.into()),
+            ("promptOnly", script.prompt_only.into()),
+            ("runOnEdit", script.run_on_edit.into()),
+            ("substituteRegex", script.substitute_regex.into()),
+            ("minDepth", script.min_depth.into()),
+            ("maxDepth", script.max_depth.into()),
+        ]
+    };
+    let mut object = Object::open(raw);
+    for ((key, new), (_, old)) in members(script).into_iter().zip(members(&read(raw))) {
+        if new != old || raw.get(key).is_none() {
+            object.set(key, new);
+        }
+    }
+    object.into()
+}
+
 /// Checks scripts that a caller sent. Any object will do: a script that cannot run is skipped when its turn comes.
 pub fn checked(scripts: &[api::Json]) -> Result<Vec<Json>> {
     scripts.iter().map(|script| object(script.try_into()?)).collect()

@@ -41,7 +41,7 @@ pub fn search(db: &Db, request: SearchCharactersRequest) -> Result<(Vec<Characte
     if !wanted.is_empty() {
         cards.retain(|card| card.tags.iter().any(|tag| names::fold(tag) == wanted));
     }
-    search::page(cards, request.search, |card| (&card.name, &card.tags))
+    search::page(cards, request.search, |card| (&card.name, card.tags.iter().collect()))
 }
 
 /// Reads an upload. It needs no transaction, so a large file holds up nobody.
@@ -173,7 +173,7 @@ pub fn export_charx(db: &Db, id: &str) -> Result<Attachment> {
     Ok(attachment(&format!("{}.charx", card.name()), "application/zip", archive.map_err(|error| KIND.refusal(error))?))
 }
 
-fn change(db: &Db, id: &str, change: impl FnOnce(&mut Stored<Card>) -> Result<()>) -> Result<Stored<Card>> {
+pub(super) fn change(db: &Db, id: &str, change: impl FnOnce(&mut Stored<Card>) -> Result<()>) -> Result<Stored<Card>> {
     let before = summary(db, id)?;
     let card = KIND.changed(db, id, change)?;
     let (after, _) = save(db, &card, before.has_picture)?;

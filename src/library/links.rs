@@ -3,7 +3,7 @@
 //! Links are the library's own knowledge: they are never written into a document, so no export carries them.
 
 use indexmap::IndexSet;
-use tavernd::api::{Selection, WorldBookBindingSource as Source};
+use tavernd::api::{BookChange, Selection, WorldBookBindingSource as Source};
 
 use crate::error::Result;
 use crate::store::{Db, Kind};
@@ -83,6 +83,20 @@ pub fn set_global(db: &Db, book_ids: Vec<String>) -> Result<Vec<String>> {
     let book_ids = checked(db, Kind::WorldBook, book_ids)?;
     db.link_books(None, &book_ids)?;
     Ok(book_ids)
+}
+
+/// A set after a change. It is checked when it is stored.
+pub fn changed(book_ids: Vec<String>, change: Option<BookChange>) -> Vec<String> {
+    let BookChange { add, remove } = change.unwrap_or_default();
+    let mut set: IndexSet<_> = book_ids.into_iter().chain(add).collect();
+    let removed: IndexSet<_> = remove.into_iter().collect();
+    set.retain(|id| !removed.contains(id));
+    set.into_iter().collect()
+}
+
+/// Gives a copy the books of its original.
+pub(super) fn copy(db: &Db, kind: Kind, original_id: &str, copy_id: &str) -> Result<()> {
+    db.link_books(Some((kind, copy_id)), &get(db, kind, original_id)?)
 }
 
 /// Existing books without repeats. A malformed list is refused as a request about `kind`.

@@ -6,6 +6,7 @@ pub mod character_order;
 pub mod characters;
 pub mod connections;
 mod documents;
+pub mod edit;
 pub mod globals;
 mod kind;
 pub mod links;

@@ -9,7 +9,7 @@ use tavernd::api::{self, Attachment, PresetEdit, PresetSummary, RegexScript};
 
 use super::documents::{json_attachment, new_identity};
 use super::scripts;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::formats::Preset;
 use crate::formats::preset::without_secrets;
 use crate::ids;
@@ -17,6 +17,7 @@ use crate::store::{Db, Kind, Stored};
 
 const KIND: Kind = Kind::Preset;
 const REVISION: &str = "preset-revision";
+const MAX_LOCKS: usize = 500;
 
 impl Stored<Preset> {
     pub fn view(&self) -> api::Preset {
@@ -111,6 +112,13 @@ pub fn export(db: &Db, id: &str, include_secrets: bool) -> Result<Attachment> {
     let preset = load(db, id)?.document;
     let json = if include_secrets { preset.export() } else { without_secrets(preset.export().value()) };
     Ok(json_attachment(&format!("{}.json", preset.name()), &json))
+}
+
+pub fn check_locks(count: usize) -> Result<()> {
+    if count > MAX_LOCKS {
+        return Err(Code::TemplateLimit.error(format!("a preset may have at most {MAX_LOCKS} locked entries")));
+    }
+    Ok(())
 }
 
 /// Counts every write to a preset and every choice of one, across the store.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tavernd::api::{Attachment, CreateUserRequest, UpdatePersonaRequest, UpdateUserRequest, User};
 
-use super::{attachment, links, names, world_books};
+use super::{attachment, edit, links, names, world_books};
 use crate::error::{Code, Result};
 use crate::formats::persona::Persona;
 use crate::formats::{self, BookName, Report};
@@ -69,11 +69,14 @@ pub fn restore(db: &Db, personas: &[Persona], report: &Report) -> Result<Vec<Use
 
 pub fn update(db: &Db, request: UpdateUserRequest) -> Result<User> {
     let UpdateUserRequest { user_id, name, description } = request;
-    update_persona(db, UpdatePersonaRequest { user_id, name, description, placement: None })
+    update_persona(db, UpdatePersonaRequest { user_id, name, description, ..UpdatePersonaRequest::default() })
 }
 
 pub fn update_persona(db: &Db, request: UpdatePersonaRequest) -> Result<User> {
     let user = get(db, &request.user_id)?;
+    if let Some(given) = &request.revision {
+        edit::check_revision(given, &edit::personas::revision(&user))?;
+    }
     let (name, description) = (request.name.unwrap_or(user.name), request.description.unwrap_or(user.description));
     put(db, User { name, description, placement: request.placement.or(user.placement), ..user })
 }

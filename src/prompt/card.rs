@@ -7,7 +7,7 @@ use tavernd::api::RegexScript;
 use super::source::Sourced;
 use super::{Book, Cards, Cast, Persona, Role, Script, Setup, Source, SourceKind};
 use crate::formats::{self, BookName};
-use crate::text;
+use crate::{ids, text};
 
 pub struct Card {
     pub id: String,
@@ -59,7 +59,7 @@ impl Card {
             talkativeness: card.talkativeness().unwrap_or(0.5),
             scripts: Script::all(&card.scripts(), display_only),
             fields,
-            book: card.has_book().then(|| Arc::new(Book::new(&format!("character:{id}:embedded-world-book"), entries))),
+            book: card.has_book().then(|| Arc::new(Book::new(&ids::embedded_book(id), entries))),
             original_book: card.linked_book().map(|name| BookName::new(&name)),
             name: data.name,
             version: data.character_version,

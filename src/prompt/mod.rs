@@ -65,5 +65,6 @@ pub use setup::{
 pub use source::{Source, SourceKind};
 pub use stored::{
     GroupGreetings, Stored, display_texts, greeting, greetings, group_greetings, impersonation, stored_continuation,
-    stored_edit, stored_greeting, stored_input, stored_reasoning, stored_reply,
+    stored_edit, stored_greeting, stored_input, stored_reasoning, stored_reply, tried,
 };
+pub use tokens::count as count_tokens;

@@ -221,3 +221,10 @@ pub fn display_texts<'t>(chat: Chat, messages: impl IntoIterator<Item = (ChatMes
     });
     shown.collect()
 }
+
+/// What the display scripts make of a reply, with no pass of macros after them.
+pub fn tried(chat: Chat, reply: &str) -> Stored {
+    let mut run = Run::new(chat, Trigger::Normal);
+    let text = run.scripts.run(&mut run.macros, Stage::Display, Target::new(Placement::Character), reply);
+    run.finish(text.into_owned())
+}

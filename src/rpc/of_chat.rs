@@ -17,6 +17,7 @@ macro_rules! of_chat {
 }
 
 of_chat![
+    ChangePlaythroughBooksRequest,
     ChooseGreetingRequest,
     ChooseVariantRequest,
     ContinueTurnRequest,

@@ -54,6 +54,8 @@ impl Play for Rpc {
         get_playthrough_settings(GetPlaythroughSettingsRequest) -> GetPlaythroughSettingsResponse = chat settings::get;
         update_playthrough_settings(UpdatePlaythroughSettingsRequest) -> UpdatePlaythroughSettingsResponse =
             chat settings::update;
+        change_playthrough_books(ChangePlaythroughBooksRequest) -> ChangePlaythroughBooksResponse =
+            chat settings::change_books;
         get_playthrough_variables(GetPlaythroughVariablesRequest) -> GetPlaythroughVariablesResponse =
             chat settings::variables;
         set_playthrough_variables(SetPlaythroughVariablesRequest) -> SetPlaythroughVariablesResponse =

@@ -2,6 +2,7 @@
 
 mod characters;
 mod connections;
+mod edit;
 mod files;
 mod globals;
 mod presets;
@@ -84,6 +85,35 @@ impl Resources for Rpc {
         // Any file
         import_file(ImportFileRequest) -> ImportFileResponse = run files::import;
 
+        // Editors
+        create_card(CreateCardRequest) -> CreateCardResponse = write edit::cards::create;
+        get_card(GetCardRequest) -> GetCardResponse = read edit::cards::get;
+        edit_card(EditCardRequest) -> EditCardResponse = write edit::cards::edit;
+        create_persona(CreatePersonaRequest) -> CreatePersonaResponse = write edit::personas::create;
+        export_persona(ExportPersonaRequest) -> ExportPersonaResponse = read edit::personas::export;
+        create_book(CreateBookRequest) -> CreateBookResponse = write edit::books::create;
+        get_book(GetBookRequest) -> GetBookResponse = read edit::books::get;
+        edit_book(EditBookRequest) -> EditBookResponse = write edit::books::edit;
+        list_lore_entries(ListLoreEntriesRequest) -> ListLoreEntriesResponse = read edit::books::entries;
+        create_lore_entry(CreateLoreEntryRequest) -> CreateLoreEntryResponse = write edit::books::create_entry;
+        get_lore_entry(GetLoreEntryRequest) -> GetLoreEntryResponse = read edit::books::entry;
+        edit_lore_entry(EditLoreEntryRequest) -> EditLoreEntryResponse = write edit::books::edit_entry;
+        delete_lore_entry(DeleteLoreEntryRequest) -> DeleteLoreEntryResponse = write edit::books::delete_entry;
+        try_book(TryBookRequest) -> TryBookResponse = run edit::trials::book;
+        change_global_books(ChangeGlobalBooksRequest) -> ChangeGlobalBooksResponse = write edit::books::change_global;
+        change_linked_books(ChangeLinkedBooksRequest) -> ChangeLinkedBooksResponse = write edit::books::change_linked;
+        create_preset_form(CreatePresetFormRequest) -> CreatePresetFormResponse = write edit::presets::create;
+        get_preset_form(GetPresetFormRequest) -> GetPresetFormResponse = read edit::presets::get;
+        edit_preset_form(EditPresetFormRequest) -> EditPresetFormResponse = write edit::presets::edit;
+        revise_preset_draft(RevisePresetDraftRequest) -> RevisePresetDraftResponse = run edit::presets::revise;
+        list_scripts(ListScriptsRequest) -> ListScriptsResponse = read edit::scripts::list;
+        create_script(CreateScriptRequest) -> CreateScriptResponse = write edit::scripts::create;
+        edit_script(EditScriptRequest) -> EditScriptResponse = write edit::scripts::edit;
+        delete_script(DeleteScriptRequest) -> DeleteScriptResponse = write edit::scripts::delete;
+        export_script(ExportScriptRequest) -> ExportScriptResponse = read edit::scripts::export;
+        try_script(TryScriptRequest) -> TryScriptResponse = run edit::trials::script;
+        count_tokens(CountTokensRequest) -> CountTokensResponse = run edit::trials::count_tokens;
+
         // Users
         list_users(ListUsersRequest) -> ListUsersResponse = read users::list;
         create_user(CreateUserRequest) -> CreateUserResponse = write users::create;
@@ -165,6 +195,13 @@ impl Resources for Rpc {
         get_session_connection(GetSessionConnectionRequest) -> GetSessionConnectionResponse =
             run connections::selection;
         select_connection(SelectConnectionRequest) -> SelectConnectionResponse = run connections::select;
+    }
+
+    async fn preview_preset_draft(
+        &self,
+        request: Request<PreviewPresetDraftRequest>,
+    ) -> Reply<PreviewPresetDraftResponse> {
+        edit::presets::preview(self, request).await
     }
 
     async fn list_models(&self, request: Request<ListModelsRequest>) -> Reply<ListModelsResponse> {

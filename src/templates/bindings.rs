@@ -10,11 +10,8 @@ use tavernd::api::Json;
 use super::CHAT_HISTORY;
 use super::catalog::{Catalog, Offer};
 use super::definition::patches_history;
+use crate::formats::preset::{BINDINGS, OPTED_OUT};
 use crate::formats::{Preset, Value};
-
-/// The members of the preset's extension.
-pub const BINDINGS: &str = "templateBindings";
-pub const OPTED_OUT: &str = "autoTemplateDisabled";
 
 pub const STATIC_MODE: &str = "linked";
 pub const DYNAMIC_MODE: &str = "linked-dynamic";

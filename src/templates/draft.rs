@@ -6,9 +6,8 @@ use serde_json::json;
 use tavernd::api;
 
 use super::CHAT_HISTORY;
-use super::bindings::{BINDINGS, OPTED_OUT};
 use crate::error::{Code, Error, Result};
-use crate::formats::preset::{self, EXTENSION, order_in};
+use crate::formats::preset::{self, BINDINGS, EXTENSION, OPTED_OUT, order_in};
 use crate::formats::{Document, Fields, Json, Object, Preset, Report, Value};
 use crate::library::presets;
 

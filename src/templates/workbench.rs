@@ -15,7 +15,6 @@ use crate::library::{self, Kind, presets, selection};
 use crate::store::Db;
 use crate::text;
 
-const MAX_LOCKS: usize = 500;
 /// Every branch of a session takes a copy of its options.
 const MAX_OPTIONS_BYTES: usize = 1 << 20;
 
@@ -41,6 +40,15 @@ pub fn get(db: &Db, request: GetWorkbenchRequest) -> Result<GetWorkbenchResponse
 
 pub fn select_template(db: &Db, registry: &Registry, request: SelectTemplateRequest) -> Result<SelectTemplateResponse> {
     select::apply(&registry.catalog(), &db.entry_locks(request.preset_id())?, request)
+}
+
+/// Like [`select_template`], for a draft that has its own locks.
+pub fn select_in_draft(
+    registry: &Registry,
+    locks: &[String],
+    request: SelectTemplateRequest,
+) -> Result<SelectTemplateResponse> {
+    select::apply(&registry.catalog(), locks, request)
 }
 
 pub fn save(db: &Db, request: SavePresetRequest) -> Result<SavePresetResponse> {
@@ -136,9 +144,7 @@ pub fn lock(db: &Db, request: LockEntryRequest) -> Result<LockEntryResponse> {
         }
         db.set_entry_lock(&preset_id, &identifier, locked)?;
         let locks = db.entry_locks(&preset_id)?;
-        if locks.len() > MAX_LOCKS {
-            return Err(Code::TemplateLimit.error(format!("a preset may have at most {MAX_LOCKS} locked entries")));
-        }
+        presets::check_locks(locks.len())?;
         Ok(locks)
     })?;
     Ok(LockEntryResponse { revision, locks })

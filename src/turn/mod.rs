@@ -20,6 +20,7 @@ mod runner;
 mod scene;
 pub mod sessions;
 mod shelf;
+mod trial;
 mod turns;
 mod watch;
 

@@ -98,8 +98,11 @@ pub async fn preview(
 ) -> Result<PreviewTurnResponse> {
     let session = turns.read(&request.session_id, |_, session| Ok(session)).await?;
     let (trigger, text) = (prepare::trigger(request.trigger()), Text::Draft(request.text));
-    let Prepared { inputs, assembly, call, .. } =
-        turns.prepare(Question { session_id: Some(session.id), trigger, text, speaker, ..Question::default() }).await?;
+    preview_of(turns, Question { session_id: Some(session.id), trigger, text, speaker, ..Question::default() }).await
+}
+
+pub async fn preview_of(turns: &Arc<Turns>, question: Question) -> Result<PreviewTurnResponse> {
+    let Prepared { inputs, assembly, call, .. } = turns.prepare(question).await?;
     let speaker = inputs.speaker().map(str::to_owned);
     blocking::run(move || {
         Ok(PreviewTurnResponse { speaker, ..audit::views::preview(&inputs.subject, assembly, call.as_ref()) })

@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
-use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
+
+use crate::text::fold;
 
 struct Token {
     text: String,
@@ -39,18 +40,6 @@ fn class(c: char) -> Class {
 /// Whether it is folded together with the character before: a mark, a half-width voicing sign, or a syllable's jamo.
 fn clings(c: char) -> bool {
     !c.is_ascii() && (is_combining_mark(c) || matches!(c, '\u{ff9e}' | '\u{ff9f}' | '\u{1160}'..='\u{11ff}'))
-}
-
-fn fold(cluster: &str, folded: &mut String) {
-    folded.clear();
-    if cluster.is_ascii() {
-        folded.push_str(cluster);
-        return folded.make_ascii_lowercase();
-    }
-    // Accents and variation selectors. The marks of other scripts tell words apart.
-    let is_kept = |c: &char| !matches!(c, '\u{300}'..='\u{36f}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}');
-    // By way of the upper case, so that ß is ss and both sigmas are one.
-    folded.extend(cluster.nfkd().filter(is_kept).nfc().flat_map(char::to_uppercase).flat_map(char::to_lowercase));
 }
 
 fn tokens(text: &str) -> Vec<Token> {

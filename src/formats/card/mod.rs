@@ -3,6 +3,7 @@
 mod backyard;
 mod choices;
 mod compatibility;
+mod edit;
 mod export;
 mod fields;
 mod file;
@@ -100,16 +101,8 @@ impl Card {
     }
 
     pub fn depth_prompt(&self) -> Option<DepthPrompt> {
-        self.read(|card| {
-            let extensions = card.extensions().object();
-            // Agnai calls it `insert`.
-            let note = extensions.get("depth_prompt").or(|| card.root.get("insert")).object();
-            Some(DepthPrompt {
-                prompt: note.get("prompt").text().filter(|prompt| !prompt.is_empty())?,
-                depth: note.get("depth").count().unwrap_or(4),
-                role: note.get("role").choice(&ROLES, "unknown-role").unwrap_or(PromptRole::System),
-            })
-        })
+        let note = self.note();
+        (!note.text.is_empty()).then(|| DepthPrompt { role: note.role(), depth: note.depth, prompt: note.text })
     }
 
     /// How likely the character is to speak unasked in a group.

@@ -1,5 +1,7 @@
 //! SillyTavern's Chat Completion presets.
 
+mod arrange;
+mod form;
 mod order;
 mod prompts;
 mod secrets;
@@ -16,6 +18,9 @@ use super::{Document, FileKind, Identity, Json, Object, Report, Result, Value, i
 
 /// The member of `extensions` that holds template bindings and the switch for regex scripts.
 pub const EXTENSION: &str = "dsh-preset-enhance";
+/// The members of that extension.
+pub const BINDINGS: &str = "templateBindings";
+pub const OPTED_OUT: &str = "autoTemplateDisabled";
 const UNNAMED: &str = "Untitled preset";
 /// Even an empty prompt takes hundreds of bytes once it is read, so the size of the file alone is no bound.
 const MAX_PROMPTS: usize = 100_000;

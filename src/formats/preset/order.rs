@@ -24,7 +24,7 @@ const STOCK: [&str; 12] = [
 ];
 
 /// Markers that are sent last when an order does not mention them, and not at all when it lists them as off.
-const IMPLIED: [&str; 7] = [
+pub(super) const IMPLIED: [&str; 7] = [
     "worldInfoBefore",
     "worldInfoAfter",
     "charDescription",

@@ -72,7 +72,7 @@ fn definition(prompt: &Fields, index: usize) -> PresetPrompt {
     }
 }
 
-fn identifier(given: String, index: usize) -> String {
+pub(super) fn identifier(given: String, index: usize) -> String {
     if text::is_blank(&given) { format!("prompt-{}", index + 1) } else { given }
 }
 
@@ -85,7 +85,7 @@ fn role_named(word: &str) -> Option<PromptRole> {
     }
 }
 
-fn role_word(role: PromptRole) -> &'static str {
+pub(super) fn role_word(role: PromptRole) -> &'static str {
     ROLES.iter().find(|(_, known)| *known == role).map_or("system", |(word, _)| word)
 }
 

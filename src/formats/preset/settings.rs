@@ -6,7 +6,7 @@ use tavernd::api::{self, ReasoningEffort};
 use super::EXTENSION;
 use crate::formats::{Fields, Json, Object, Report, Result, Value, invalid};
 
-const MAX_STOPS: usize = 16;
+pub(super) const MAX_STOPS: usize = 16;
 const MAX_ST_MEMBERS: usize = 256;
 /// What a shared preset could use to send requests, and their key, elsewhere.
 const CONNECTION: [&str; 4] = ["reverse_proxy", "proxy_password", "custom_url", "custom_include_headers"];

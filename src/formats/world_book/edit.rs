@@ -73,13 +73,7 @@ fn edited_entries(layout: &Layout, edits: &[WorldBookEntryEdit]) -> Result<Vec<(
     let matches: Vec<_> = edits.iter().map(|edit| stored.get_mut(&edit.uid)?.pop_front()).collect();
     let is_reordered = !matches.iter().flatten().is_sorted_by_key(|(slot, ..)| slot.index);
 
-    let blank = Slot { key: "".into(), index: 0, raw: Value::EMPTY_OBJECT };
-    let blank = WorldBookEntry {
-        enabled: true,
-        selective: false,
-        position: LorePosition::AfterCharacterDefinition.into(),
-        ..Reader::new(layout, &blank).read()
-    };
+    let blank = blank(layout);
     let entries = (0..).zip(edits).zip(matches).map(|((index, edit), stored)| match stored {
         Some((slot, dialect, before)) => {
             // JavaScript sorts integer keys, so this is the only order that SillyTavern can show.
@@ -101,7 +95,18 @@ fn edited_entries(layout: &Layout, edits: &[WorldBookEntryEdit]) -> Result<Vec<(
     entries.collect()
 }
 
-fn applied(entry: WorldBookEntry, edit: &WorldBookEntryEdit) -> Result<WorldBookEntry> {
+/// What a new entry begins as.
+pub(super) fn blank(layout: &Layout) -> WorldBookEntry {
+    let slot = Slot { key: "".into(), index: 0, raw: Value::EMPTY_OBJECT };
+    WorldBookEntry {
+        enabled: true,
+        selective: false,
+        position: LorePosition::AfterCharacterDefinition.into(),
+        ..Reader::new(layout, &slot).read()
+    }
+}
+
+pub(super) fn applied(entry: WorldBookEntry, edit: &WorldBookEntryEdit) -> Result<WorldBookEntry> {
     if edit.probability.is_some_and(|probability| !(0.0..=100.0).contains(&probability)) {
         return Err(invalid("an entry's probability must be between 0 and 100"));
     }

@@ -3,6 +3,7 @@
 
 mod edit;
 pub(super) mod embedded;
+mod entries;
 mod layout;
 mod names;
 mod read;
@@ -13,6 +14,7 @@ use std::collections::HashSet;
 
 use tavernd::api::{self, WorldBookEntry, WorldBookFormat};
 
+pub use self::entries::Entries;
 use self::layout::Layout;
 use self::names::Dialect;
 use self::read::Reader;

@@ -1,7 +1,9 @@
 //! Importing a file as whatever it turns out to be.
 
 use tavernd::api::import_file_response::Imported;
-use tavernd::api::{ImportChatRequest, ImportChatResponse, ImportFileRequest, ImportFileResponse, ImportQuestion};
+use tavernd::api::{
+    ImportChatRequest, ImportChatResponse, ImportFileRequest, ImportFileResponse, ImportQuestion, MessageRole,
+};
 
 use crate::app::App;
 use crate::error::{Code, Result};
@@ -89,7 +91,10 @@ fn card(app: &App, request: ImportFileRequest) -> Result<ImportFileResponse> {
 fn chat_file(app: &App, request: ImportFileRequest) -> Result<ImportFileResponse> {
     let ImportFileRequest { content, filename, character_id, ask, .. } = request;
     if ask && character_id.is_empty() {
-        return Ok(question(ImportQuestion::Character));
+        // A file that cannot be read is refused once it is sent in earnest.
+        let lines = import::chat::read(&content).map(|chat| chat.lines).unwrap_or_default();
+        let speaker = lines.into_iter().find(|line| line.role == MessageRole::Assistant).and_then(|line| line.speaker);
+        return Ok(ImportFileResponse { speaker, ..question(ImportQuestion::Character) });
     }
     let several = chat::split(&content)?;
     let chats = if several.is_empty() {

@@ -14,7 +14,8 @@ pub fn list(db: &Db, request: ListPresetsRequest) -> Result<ListPresetsResponse>
 }
 
 pub fn search(db: &Db, request: SearchPresetsRequest) -> Result<SearchPresetsResponse> {
-    let (presets, total) = library::search::page(presets::list(db)?, request.search, |preset| (&preset.name, &[]))?;
+    let (presets, total) =
+        library::search::page(presets::list(db)?, request.search, |preset| (&preset.name, Vec::new()))?;
     Ok(SearchPresetsResponse { presets, total })
 }
 

@@ -3,6 +3,7 @@
 use tavernd::api::*;
 
 use crate::error::Result;
+use crate::library::edit::personas;
 use crate::library::{self, Kind, links, users};
 use crate::store::Db;
 
@@ -72,13 +73,9 @@ pub fn select(db: &Db, request: SelectUserRequest) -> Result<SelectUserResponse>
 }
 
 pub fn persona(db: &Db, request: GetPersonaRequest) -> Result<GetPersonaResponse> {
-    Ok(GetPersonaResponse { persona: Some(as_persona(users::get(db, &request.user_id)?)) })
+    Ok(GetPersonaResponse { persona: Some(personas::form(users::get(db, &request.user_id)?)) })
 }
 
 pub fn update_persona(db: &Db, request: UpdatePersonaRequest) -> Result<UpdatePersonaResponse> {
-    Ok(UpdatePersonaResponse { persona: Some(as_persona(users::update_persona(db, request)?)) })
-}
-
-fn as_persona(user: User) -> Persona {
-    Persona { placement: Some(user.placement.unwrap_or_default()), user: Some(user) }
+    Ok(UpdatePersonaResponse { persona: Some(personas::form(users::update_persona(db, request)?)) })
 }

@@ -13,7 +13,8 @@ pub fn list(db: &Db, _: ListWorldBooksRequest) -> Result<ListWorldBooksResponse>
 }
 
 pub fn search(db: &Db, request: SearchWorldBooksRequest) -> Result<SearchWorldBooksResponse> {
-    let (world_books, total) = library::search::page(world_books::list(db)?, request.search, |book| (&book.name, &[]))?;
+    let (world_books, total) =
+        library::search::page(world_books::list(db)?, request.search, |book| (&book.name, Vec::new()))?;
     Ok(SearchWorldBooksResponse { world_books, total })
 }
 

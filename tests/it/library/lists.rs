@@ -31,6 +31,18 @@ async fn cards_are_found_by_name_or_tag_a_page_at_a_time() {
 }
 
 #[tokio::test]
+async fn the_card_of_that_very_name_comes_first_whatever_its_accents() {
+    let server = Server::start().await;
+    for (name, tag) in [("Zoë", ""), ("Zoey", ""), ("Aunt Zoe", ""), ("Abe", "zoe's friend"), ("Bram", "")] {
+        server.import_card(card(json!({ "name": name, "tags": [tag] }))).await;
+    }
+    for query in ["zoe", "ZO%C3%8B", "zoe%CC%88"] {
+        let page = server.get(&format!("/tavernd/v1/characters?sort=name&query={query}")).await.ok();
+        assert_eq!(names(&page["characters"]), ["Zoë", "Zoey", "Aunt Zoe", "Abe"]);
+    }
+}
+
+#[tokio::test]
 async fn presets_and_books_are_found_by_name() {
     let server = Server::start().await;
     for (path, member) in [("presets", "presets"), ("world-books", "worldBooks")] {

@@ -1,6 +1,7 @@
 //! The Resources service, where the contract cases do not reach: its typed side, and the routes under `/tavernd/v1`.
 
 mod any_file;
+mod editing;
 mod files;
 mod globals;
 mod lists;
