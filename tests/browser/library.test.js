@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { text } from 'node:stream/consumers'
 import { test } from 'node:test'
+import { create, save } from './support/editing.js'
 import { drop, lastTurn, openTavern, press, ROOT, say, see } from './support/tavern.js'
 
 const PROMPTS = [
@@ -26,7 +27,8 @@ test('dropped files are reported on, and what is bound to the chat reaches the m
   await see(report, '$.entries.0.order')
   await report.getByRole('listitem').filter({ hasText: 'notes.txt' }).getByRole('alert').waitFor()
   await report.getByRole('link', { name: 'Poet' }).click()
-  await Promise.all([page.waitForResponse('**/prompts'), page.getByRole('switch', { name: 'Brevity' }).uncheck()])
+  await page.getByRole('switch', { name: 'Brevity' }).uncheck()
+  await save(page)
 
   const saved = () => page.waitForResponse((response) => response.request().method() === 'PATCH')
   await page.goto(chat)
@@ -95,18 +97,19 @@ test('dropped personas and scripts are listed, and a script can be switched off'
   await page.getByRole('dialog').getByRole('link', { name: 'Plain dashes' }).click()
   await page.getByRole('dialog').waitFor({ state: 'detached' })
   await see(page, 'Wren')
-  const saved = page.waitForResponse((response) => response.request().method() === 'PUT')
-  await Promise.all([saved, page.getByRole('switch', { name: 'In every chat' }).click()])
+  const saved = page.waitForResponse((response) => response.request().method() === 'PATCH')
+  await Promise.all([saved, page.getByRole('switch', { name: 'Plain dashes' }).click()])
   assert.equal((await api('GET', '/tavernd/v1/global/regex-scripts')).regexScripts[0].disabled, true)
 })
 
 test('a persona is given a picture, and is made the default', async (t) => {
   const { page, api } = await openTavern(t)
   await page.goto('/#/library')
-  await press(page, 'New persona')
-  await page.getByRole('dialog').getByLabel('Name').fill('Wren')
-  await page.getByLabel('Picture').setInputFiles(`${ROOT}/tests/cases/samples/sillytavern/User Avatars/tomas.png`)
-  await press(page, 'Save')
+  await create(page, 'New persona', 'Wren')
+  const [chooser] = await Promise.all([page.waitForEvent('filechooser'), press(page, 'Choose a picture')])
+  await chooser.setFiles(`${ROOT}/tests/cases/samples/sillytavern/User Avatars/tomas.png`)
+  await see(page, 'Take the picture away')
+  await page.goBack()
   await page.waitForFunction(() => document.querySelector('li img')?.matches('[src*="/personas/"]'))
   await page.getByRole('switch', { name: 'For new chats' }).click()
   await see(page, 'Default')

@@ -8,6 +8,8 @@ export const v1 = client('/pmp-dsh-tavern/api/v1')
 export const v3 = client('/pmp-dsh-tavern/api/v3')
 /** Whole presets pass through here and are saved again, so their numbers must survive. */
 export const enhance = client('/preset-enhance/api', parseExact)
+/** For presets, whose seeds and template settings may hold numbers that JavaScript would round. */
+export const exact = client('/tavernd/v1', parseExact)
 export const own = client('/tavernd/console')
 
 export class ApiError extends Error {

@@ -2,12 +2,12 @@
 
 import { ApiError, native } from './api.js'
 import { onChange } from './changes.js'
+import { EDITORS } from './editors/pages.js'
 import { t } from './i18n.js'
 import { characterPage } from './library/character.js'
 import { charactersPage } from './library/characters.js'
 import { acceptDrops } from './library/import.js'
 import { libraryPage } from './library/page.js'
-import { presetPage } from './library/preset.js'
 import { playPage } from './play/page.js'
 import { searchPage } from './search.js'
 import { settingsPage } from './settings/page.js'
@@ -28,7 +28,7 @@ const PAGES = new Map([
   ['play', playPage],
   ['search', searchPage],
   ['library', libraryPage],
-  ['preset', presetPage],
+  ...EDITORS,
   ['templates', templatesPage],
   ['settings', settingsPage],
 ])

@@ -54,7 +54,6 @@ export type SentRequest = Answer<'Assemblies_GetSentRequest'>
 
 export type Fingerprint = api.TemplateFingerprint
 export type Catalog = api.GetCatalogResponse
-export type Workbench = Omit<api.GetWorkbenchResponse, 'presets'> & { presets: (Named & { preset: PresetDocument })[] }
 
 // A preset's own JSON, which the API passes on without describing it.
 
@@ -64,10 +63,4 @@ export interface TemplateBinding extends Fingerprint {
   contentSnapshot?: string
   config?: object
   failurePolicy?: string
-}
-
-export interface PresetDocument {
-  extensions?: {
-    'dsh-preset-enhance'?: { templateBindings?: Record<string, TemplateBinding>; autoTemplateDisabled?: string[] }
-  }
 }

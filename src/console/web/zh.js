@@ -1,6 +1,9 @@
 // Simplified Chinese for every text of the console.
 
+import { editorTexts } from './editors/zh.js'
+
 export const zh = {
+  ...editorTexts,
   '(empty)': '（空）',
   '(not at hand)': '（不可用）',
   'A card of this name is already in the library.': '资料库里已有同名的角色卡。',
@@ -112,13 +115,11 @@ export const zh = {
   'hidden from the model': '已对模型隐藏',
   'Hide from the model': '对模型隐藏',
   'How many of the newest replies carry theirs.': '最近多少条回复附带各自的推理内容。',
-  'If the provider fails': '提供者出错时',
   'If the service needs one': '服务需要时才填',
   Import: '导入',
   'Import the character of this chat first.': '请先导入这段聊天的角色卡。',
   'Import the chat': '导入聊天',
   'In every chat': '用于所有聊天',
-  'In the preset': '预设中的模板',
   'In tokens, where the preset gives none.': '单位为 token，预设未指定时生效。',
   'In tokens. The smaller of this and the preset’s applies.': '单位为 token，与预设的值相比取较小者。',
   Inspect: '查看请求',
@@ -146,7 +147,6 @@ export const zh = {
   'It waits until the chat is longer.': '要等聊天更长后才生效。',
   'It works. The model answered in {ms} ms.': '连接成功，模型在 {ms} 毫秒内作出了回答。',
   'Its chats go back to the default.': '使用它的聊天将改用默认模型。',
-  'Its chats stay, and get it back if you import it again.': '聊天会保留，再次导入这张角色卡即可重新关联。',
   'Its text is no longer kept ({cause}).': '正文已不再保留（{cause}）。',
   'Keep both': '两张都保留',
   'Keep the provider’s cache warm': '保持服务商缓存命中',
@@ -214,8 +214,6 @@ export const zh = {
   'Opening tag': '起始标签',
   'Or drop another card here.': '也可以把另一张角色卡拖到这里。',
   Other: '其他',
-  'Other programs can offer prompts, fixed or written afresh for each reply. Tie them to a preset here.':
-    '其他程序可以提供提示词，或固定不变，或为每条回复重新生成。在这里把它们关联到预设。',
   Overrides: '覆盖角色卡',
   Persona: '用户设定',
   Personas: '用户设定',
@@ -231,8 +229,6 @@ export const zh = {
   'Previous greeting': '上一个开场白',
   'Previous reply': '上一条回复',
   Prompts: '提示词',
-  'Prompts are sent in this order. A switch counts from the next reply, in every chat with this preset.':
-    '提示词按此顺序发送。开关从下一条回复起，对所有使用此预设的聊天生效。',
   'Prompts on: {count}': '已启用 {count} 条提示词',
   'Raw request': '原始请求',
   'Reading…': '读取中…',
@@ -271,7 +267,6 @@ export const zh = {
   Send: '发送',
   'Send as a new version': '作为新版本发送',
   'Send as the narrator': '以旁白发送',
-  'Send nothing': '停止发送',
   'Send them': '发送',
   'Send without a reply': '发送但不要回复',
   'Send without this entry': '跳过此条目',
@@ -330,7 +325,6 @@ export const zh = {
   'This file is already in the library.': '这个文件已经在资料库里了。',
   'This page cannot be shown': '无法显示此页面',
   'This preset has no marker that the template can fill.': '这个预设中没有该模板可以填充的标记。',
-  'This preset has no prompts.': '这个预设没有提示词。',
   'This preset uses no template.': '这个预设没有使用模板。',
   'This record holds no prompt.': '这条记录中没有提示词。',
   'This record is from an earlier version, which kept only the prompts.': '这条记录来自早期版本，只保留了提示词。',

@@ -1,12 +1,14 @@
 //! A card's texts, note and talkativeness.
 
+use std::collections::HashSet;
+
 use tavernd::api::{CardEdit, CardForm};
 
 use super::{check_revision, revision_of};
 use crate::error::Result;
 use crate::formats::Card;
 use crate::library::{Kind, Stored, characters, links, new_identity};
-use crate::store::Db;
+use crate::store::{Chat, Db};
 use crate::{ids, prompt};
 
 const KIND: Kind = Kind::Character;
@@ -40,7 +42,10 @@ pub fn edit(db: &Db, id: &str, revision: &str, edit: &CardEdit) -> Result<CardFo
 }
 
 fn form(db: &Db, Stored { identity, document: card, .. }: &Stored<Card>) -> Result<CardForm> {
+    let own = db.chats_of_character(&identity.id)?;
+    let chats: HashSet<_> = own.iter().map(Chat::holder).chain(db.scenes_mentioning(&identity.id)?).collect();
     Ok(CardForm {
+        playthrough_count: chats.len() as u32,
         summary: Some(characters::summary(db, &identity.id)?),
         book_id: ids::embedded_book(&identity.id),
         compatibility: Some(card.compatibility(prompt::is_macro)),

@@ -49,7 +49,7 @@ function attemptName({ recordedAt, delivery }, index) {
 }
 
 /** @param {Account} account */
-async function accountView(account) {
+export async function accountView(account) {
   const { assembly, raw, speaker, failure, caveat } = account
   const notices = [failure && notice('bad', failure), caveat && notice('neutral', caveat)]
   if (!assembly) return [...notices, raw && rawView(raw)]

@@ -24,7 +24,7 @@ function decisionRow(entry) {
 }
 
 /** @param {Decision} entry */
-function explain({ reason, primaryKeys, primaryMatches, secondaryMatches }) {
+export function explain({ reason, primaryKeys, primaryMatches, secondaryMatches }) {
   const keys = [...primaryMatches, ...secondaryMatches].join(', ')
   if (reason.endsWith('-match')) return t('Matched: {keys}', { keys })
   if (reason.startsWith('secondary-')) return t('Matched {keys}, but its secondary keys rule it out.', { keys })

@@ -1,71 +1,72 @@
 // One card: what it says, its chats, and the way into a new one.
 
-/** @import { Character } from '../types.js' */
-import { native, path, v1 } from '../api.js'
-import { announce } from '../changes.js'
+/** @import { CardForm } from '../types.js' */
+import { native, path, unlessMissing, v1 } from '../api.js'
+import { announce, onChange } from '../changes.js'
 import { t } from '../i18n.js'
 import { startChat, startFields } from '../play/start.js'
 import { chatLink } from '../sidebar.js'
 import { avatar } from '../ui/avatar.js'
 import { badge, button, download, fold, iconButton } from '../ui/controls.js'
-import { confirmDelete } from '../ui/dialogs.js'
-import { h } from '../ui/dom.js'
+import { h, refresher } from '../ui/dom.js'
+import { icon } from '../ui/icons.js'
 import { inBatches, page, section } from '../ui/layout.js'
 import { choosePictures } from '../ui/pictures.js'
 import { prose } from '../ui/prose.js'
-import { diagnostics } from './import.js'
+import { updateButton } from './import.js'
+import { confirmRemoval } from './removal.js'
+import { diagnostics } from './reports.js'
 
-/** @param {AbortSignal} _signal @param {string} id */
-export async function characterPage(_signal, id) {
-  const [found, { playthroughs }, start] = await Promise.all([
-    v1.get(path`/characters/${id}`),
+/** @param {AbortSignal} signal @param {string} id */
+export async function characterPage(signal, id) {
+  const route = path`/characters/${id}`
+  const [{ playthroughs }, start] = await Promise.all([
     native.get(path`/playthroughs?characterId=${id}`),
     startForm(id),
   ])
-  /** @type {Character} */
-  const { name, data, compatibility } = found.character
-  // Only a card's row in a list says whether it has a picture.
-  const listed = await native.get(path`/characters?query=${name}&limit=1000`)
-  const summary = listed.characters.find((/** @type {{id: string}} */ card) => card.id === id)
 
-  async function remove() {
-    await v1.delete(path`/characters/${id}`)
-    announce('playthroughs')
-    location.hash = '#/'
-  }
-  let portrait = avatar(summary ?? { id, name })
   async function replacePicture() {
     const [file] = await choosePictures()
     if (!file) return
-    const { character } = await native.put(path`/characters/${id}/picture`, file)
+    await native.put(`${route}/picture`, file)
     announce('library')
     announce('playthroughs')
-    const old = portrait
-    portrait = avatar(character)
-    old.replaceWith(portrait)
   }
-  const consequence = t('Its chats stay, and get it back if you import it again.')
   const actions = [
-    download(t('Export'), v1.url(path`/characters/${id}/png`)),
-    iconButton('picture', t('Replace the picture'), replacePicture),
-    iconButton('trash', t('Delete'), () => confirmDelete(name, consequence, remove)),
+    h('a.button.plain', { href: path`#/card/${id}` }, icon('edit'), t('Edit')),
+    download(t('Export'), v1.url(`${route}/png`)),
+    iconButton('trash', t('Delete'), () => confirmRemoval(id)),
   ]
-  const tags = data.tags.map((tag) => badge(tag))
-  const about = h(
-    'div.stack',
+  const upkeep = h(
+    'div.row',
     {},
-    h('div.row', {}, data.creator && h('small', {}, t('By {name}', { name: data.creator })), tags),
-    start,
-    data.creatorNotes && (await prose(data.creatorNotes)),
-    data.description && fold(t('Description'), () => h('p.verbatim', {}, data.description)),
-    diagnostics(compatibility.warnings, compatibility.unsupportedFeatures),
+    button(t('Replace the picture'), replacePicture, { icon: 'picture' }),
+    updateButton(id),
   )
-  return page(
-    name,
-    actions,
-    h('div.profile', {}, portrait, about),
-    playthroughs.length > 0 && section(t('Chats'), h('div', {}, inBatches(playthroughs, chatLink))),
-  )
+  const profile = h('div.profile')
+  const chats = playthroughs.length > 0 && section(t('Chats'), h('div', {}, inBatches(playthroughs, chatLink)))
+  const element = page('', actions, profile, chats)
+  const refresh = refresher(profile, async () => {
+    /** @type {CardForm} */
+    const { summary, data, compatibility } = (await native.get(route)).card
+    element.querySelector('h1')?.replaceChildren(summary.name)
+    const tags = data.tags.map((tag) => badge(tag))
+    const about = h(
+      'div.stack',
+      {},
+      h('div.row', {}, data.creator && h('small', {}, t('By {name}', { name: data.creator })), tags),
+      start,
+      data.creatorNotes && (await prose(data.creatorNotes)),
+      data.description && fold(t('Description'), () => h('p.verbatim', {}, data.description)),
+      diagnostics(compatibility.warnings, compatibility.unsupportedFeatures),
+      upkeep,
+    )
+    return [avatar(summary), about]
+  })
+  await refresh()
+  // The change may be its own deletion.
+  onChange('library', () => refresh().catch(unlessMissing), signal)
+  return element
 }
 
 /** @param {string} characterId */

@@ -4,6 +4,7 @@
 /** @import { Child } from '../ui/dom.js' */
 import { path } from '../api.js'
 import { announce, onChange } from '../changes.js'
+import { tuning } from '../editors/tuning.js'
 import { t } from '../i18n.js'
 import { draftInspector, replyInspector } from '../inspect/inspector.js'
 import { button, iconButton, notice } from '../ui/controls.js'
@@ -36,6 +37,7 @@ export async function playPage(signal, id, messageId = '', turnIndex = '') {
     {},
     menuButton(),
     heading(feed, signal),
+    tuning(feed),
     button(t('Inspect'), inspectDraft, { look: 'quiet', icon: 'inspect' }),
     button(t('Setup'), openSetup, { look: 'quiet', icon: 'sliders' }),
   )

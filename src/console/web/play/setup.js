@@ -5,7 +5,8 @@
 import { native, path, v1 } from '../api.js'
 import { announce } from '../changes.js'
 import { t } from '../i18n.js'
-import { editPersona } from '../library/persona.js'
+import { bookRows, bookSet } from '../library/book-sets.js'
+import { quickPersona } from '../library/persona.js'
 import { connectionName } from '../settings/connection.js'
 import { button, download, field, select, toggle } from '../ui/controls.js'
 import { confirmDelete, toast } from '../ui/dialogs.js'
@@ -91,7 +92,7 @@ async function bindings(feed, { userId, presetId, connectionId }) {
   const model = select([{ id: '', name: t('Default') }, ...models], connectionId, (id) =>
     feed.configure({ connectionId: id || null }),
   )
-  const write = button(t('New persona'), () => editPersona(undefined, playAs))
+  const write = button(t('New persona'), () => quickPersona(playAs))
   return [
     h('div.paired', {}, field(t('Play as'), select([none, ...users], userId, playAs)), write),
     h('div.paired', {}, field(t('Preset'), preset), button(t('Prompts'), showPrompts)),
@@ -110,16 +111,7 @@ function cardPicker(cards, current, choose) {
 
 /** @param {Feed} feed @param {Settings} settings */
 async function bookSwitches(feed, settings) {
-  const { worldBooks } = await v1.get('/world-books')
-  let chosen = settings.worldBookIds
-  const rows = worldBooks.map((/** @type {Named} */ { id, name }) => {
-    const control = toggle(name, chosen.includes(id), async (on) => {
-      const worldBookIds = on ? [...chosen, id] : chosen.filter((other) => other !== id)
-      await feed.configure({ worldBookIds })
-      chosen = worldBookIds
-    })
-    return h('label.row.spread', {}, h('span.grow', {}, name), control)
-  })
+  const rows = await bookRows(bookSet(`${feed.route}/world-books`, settings.worldBookIds))
   return rows.length > 0 && section(t('Lorebooks'), rows)
 }
 

@@ -1,7 +1,8 @@
-// One preset beside the catalog: what each of its entries is tied to, and the edits that change that.
+// A preset's draft beside the catalog: what each of its entries is tied to, and the edits that change that.
 
-/** @import { Catalog, Fingerprint, Preset, PresetDocument, PresetPrompt, Template, TemplateBinding, Workbench } from '../types.js' */
-import { enhance, path, v1 } from '../api.js'
+/** @import { OpenPreset, Prompt } from '../editors/preset-draft.js' */
+/** @import { Catalog, Fingerprint, Template, TemplateBinding } from '../types.js' */
+import { promptsOf } from '../editors/preset-draft.js'
 
 const HOST_PROMPT = 'dsh-preset-enhance:dsh-system-prompt'
 
@@ -9,9 +10,8 @@ const HOST_PROMPT = 'dsh-preset-enhance:dsh-system-prompt'
 
 /**
  * @typedef {object} Entry
- * @property {PresetPrompt} prompt
+ * @property {Prompt} prompt
  * @property {'plain' | 'pinned' | 'changed' | 'missing' | 'automatic' | 'conflict' | 'opted-out'} state
- * @property {boolean} isLocked
  * @property {Offer[]} candidates The templates that name it as their marker.
  * @property {TemplateBinding} [binding]
  * @property {Offer} [offer] Its template, as the catalog has it now.
@@ -34,61 +34,36 @@ export function naming({ pin: { fingerprint, ...name } }) {
 }
 
 export class Bench {
-  /** @param {Workbench} workbench @param {string} id @param {Offer[]} offers @param {() => Promise<void>} reload */
-  static async open(workbench, id, offers, reload) {
-    const { preset } = await v1.get(path`/presets/${id}`)
-    return new Bench(workbench, preset, offers, reload)
-  }
-
-  /** @param {Workbench} workbench @param {Preset} preset @param {Offer[]} offers @param {() => Promise<void>} reload */
-  constructor(workbench, { id, prompts }, offers, reload) {
-    this.workbench = workbench
-    this.id = id
+  /** @param {OpenPreset} preset @param {Offer[]} offers */
+  constructor(preset, offers) {
+    this.preset = preset
     this.offers = offers
-    this.reload = reload
-    /** @type {PresetDocument} */
-    this.document = workbench.presets.find((preset) => preset.id === id)?.preset ?? {}
-    this.entries = prompts.filter(({ identifier }) => identifier !== HOST_PROMPT).map((prompt) => this.#entry(prompt))
+    /** Applies one template operation to the draft. */
+    this.edit = preset.revise
   }
 
-  /** Applies one `template-select` operation, and saves. @param {object} selection */
-  async edit(selection) {
-    const { id, workbench } = this
-    try {
-      const edited = await enhance.post('', {
-        action: 'template-select',
-        preset: this.document,
-        presetId: id,
-        selection,
-      })
-      if (!edited.changed) return
-      await enhance.post('', { action: 'save', revision: workbench.revision, id, preset: edited.preset })
-      // Saving also makes the preset the default, which is not what was asked for.
-      if (workbench.selectedPresetId !== id) await v1.post('/select', { id: workbench.selectedPresetId })
-    } finally {
-      await this.reload()
-    }
+  get entries() {
+    const prompts = promptsOf(this.preset.draft.values).filter(({ identifier }) => identifier !== HOST_PROMPT)
+    return prompts.map((prompt) => this.#entry(prompt))
+  }
+
+  /** The entries that have to do with templates. */
+  get tied() {
+    return this.entries.filter(({ state, prompt }) => state !== 'plain' || prompt.locked)
   }
 
   /** @param {string} identifier @param {boolean} locked */
   lock(identifier, locked) {
-    const { revision } = this.workbench
-    return enhance
-      .post('', { action: 's-preset-lock', revision, presetId: this.id, identifier, locked })
-      .finally(this.reload)
+    const { draft } = this.preset
+    Object.assign(draft.values.prompts[identifier] ?? {}, { locked })
+    draft.replace(draft.values)
   }
 
-  /** @param {PresetPrompt} prompt @returns {Entry} */
+  /** @param {Prompt} prompt @returns {Entry} */
   #entry(prompt) {
-    const { identifier, marker } = prompt
-    const extension = this.document.extensions?.['dsh-preset-enhance']
-    const binding = extension?.templateBindings?.[identifier]
+    const { identifier, marker, binding } = prompt
     const candidates = this.offers.filter(({ targetMarker }) => marker && targetMarker === identifier)
-    const known = {
-      prompt,
-      candidates,
-      isLocked: this.workbench.sPresetEditor.locks[this.id]?.includes(identifier) ?? false,
-    }
+    const known = { prompt, candidates }
     if (binding && !binding.automatic) {
       const offer = this.offers.find(
         ({ pin, version }) => isSameTemplate(pin, binding) && version === binding.templateVersion,
@@ -96,7 +71,7 @@ export class Bench {
       if (!offer) return { ...known, binding, state: 'missing' }
       return { ...known, binding, offer, state: offer.pin.fingerprint === binding.fingerprint ? 'pinned' : 'changed' }
     }
-    if (extension?.autoTemplateDisabled?.includes(identifier)) return { ...known, state: 'opted-out' }
+    if (prompt.optedOut) return { ...known, state: 'opted-out' }
     const [offer, rival] = candidates
     if (!offer) return { ...known, state: 'plain' }
     if (rival) return { ...known, state: 'conflict' }

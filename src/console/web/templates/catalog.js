@@ -1,12 +1,22 @@
 // The templates on offer.
 
 /** @import { Bench, Offer } from './bench.js' */
+import { enhance, watch } from '../api.js'
+import { promptName } from '../editors/prompts.js'
 import { t } from '../i18n.js'
+import { coalesced } from '../tasks.js'
 import { badge, button, field, fold, select } from '../ui/controls.js'
 import { dialog } from '../ui/dialogs.js'
 import { h } from '../ui/dom.js'
 import { list } from '../ui/layout.js'
-import { naming } from './bench.js'
+import { naming, offersOf } from './bench.js'
+
+/** Calls `show` now, and after every change. @param {(offers: Offer[]) => void} show @param {AbortSignal} signal */
+export async function followCatalog(show, signal) {
+  const read = coalesced(async () => show(offersOf(await enhance.get('/templates'))))
+  await read()
+  watch(enhance.url('/template-events'), signal, read)
+}
 
 /** @param {Offer[]} offers @param {Bench | undefined} bench */
 export function catalogView(offers, bench) {
@@ -43,7 +53,7 @@ function bindToMarker(offer, bench) {
     .filter(
       ({ marker, identifier }) => marker && (targetMarker ? identifier === targetMarker : identifier !== 'chatHistory'),
     )
-    .map(({ identifier, name }) => ({ id: identifier, name: name || identifier }))
+    .map((prompt) => ({ id: prompt.identifier, name: promptName(prompt) }))
   if (!markers.length) return dialog(title, h('p', {}, t('This preset has no marker that the template can fill.')))
   const marker = select(markers, undefined)
   const run = () => bench.edit({ operation: 'bind-marker', identifier: marker.value, ...naming(offer) })

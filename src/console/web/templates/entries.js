@@ -1,6 +1,7 @@
 // The entries of a preset that have to do with templates.
 
 /** @import { Bench, Entry, Offer } from './bench.js' */
+import { promptName } from '../editors/prompts.js'
 import { t } from '../i18n.js'
 import { parseExact } from '../json.js'
 import { badge, button, field, fold, iconButton, select } from '../ui/controls.js'
@@ -11,16 +12,14 @@ import { isSameTemplate, naming } from './bench.js'
 
 /** @param {Bench} bench */
 export function entriesView(bench) {
-  const rows = bench.entries
-    .filter(({ state, isLocked }) => state !== 'plain' || isLocked)
-    .map((entry) => row(bench, entry))
+  const rows = bench.tied.map((entry) => row(bench, entry))
   return list(rows, t('This preset uses no template.'))
 }
 
 /** @param {Bench} bench @param {Entry} entry */
 function row(bench, entry) {
-  const { prompt, isLocked, state, binding, offer } = entry
-  const name = prompt.name || prompt.identifier
+  const { prompt, state, binding, offer } = entry
+  const [name, isLocked] = [promptName(prompt), prompt.locked]
   const [mark, explanation] = describe(entry)
   const lock = iconButton('lock', t('Lock'), () => bench.lock(prompt.identifier, !isLocked))
   lock.ariaPressed = String(isLocked)
@@ -81,6 +80,7 @@ function actions(bench, entry) {
     isDynamic && button(t('Configure'), () => configure(bench, entry)),
     (pin || offer) && button(prompt.marker ? t('Restore the marker') : t('Make a local copy'), edit('detach')),
     prompt.marker && (pin || state === 'opted-out') && button(t('Restore automatic'), edit('restore-auto')),
+    !prompt.marker && button(t('Remove from the preset'), () => bench.preset.remove(prompt.identifier)),
   ]
 }
 
@@ -92,7 +92,7 @@ function configure(bench, { prompt, binding }) {
     value: JSON.stringify(binding?.config ?? {}, null, 2),
   })
   const policies = [
-    { id: 'abort', name: t('Send nothing') },
+    { id: 'abort', name: t('Fail the reply') },
     { id: 'skip', name: t('Send without this entry') },
   ]
   const policy = select(policies, binding?.failurePolicy)
@@ -103,6 +103,12 @@ function configure(bench, { prompt, binding }) {
       config: parseExact(config.value),
       failurePolicy: policy.value,
     })
-  const fields = [field(t('Settings for the provider, as JSON'), config), field(t('If the provider fails'), policy)]
-  return dialog(prompt.name || prompt.identifier, fields, [{ label: t('Save'), run }])
+  const hint = t(
+    'While the provider is not connected, the reply is always asked for without this entry, with a warning.',
+  )
+  const fields = [
+    field(t('Settings for the provider, as JSON'), config),
+    field(t('If the provider answers with an error, or too late'), policy, hint),
+  ]
+  return dialog(promptName(prompt), fields, [{ label: t('Apply'), run }])
 }
