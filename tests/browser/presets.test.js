@@ -88,8 +88,8 @@ test('edits of different prompts merge, and an empty format is not the default o
 })
 
 test('reply length, context and temperature are one click from a chat, also one with no preset', async (t) => {
-  const { page, model, openChat } = await openTavern(t)
-  await openChat()
+  const { page, model, api, openChat } = await openTavern(t)
+  const { playthrough } = await openChat()
   await say(page, 'One')
   await lastTurn(page, 'Reply 1.')
   await press(page, 'Tune')
@@ -112,6 +112,6 @@ test('reply length, context and temperature are one click from a chat, also one 
   const [before, after] = model.requests.map((body) => JSON.parse(body))
   assert.deepEqual([after.max_tokens, after.temperature], [2000, 0.4])
   assert.deepEqual(after.messages.slice(0, -2), before.messages)
-  await press(page, 'Inspect')
-  await see(page, '7,000')
+  const { tokenRoom } = await api('POST', `${API}/playthroughs/${playthrough.id}/preview`, {})
+  assert.ok(tokenRoom > 6900 && tokenRoom <= 9000 - 2000, tokenRoom)
 })

@@ -27,20 +27,20 @@ export function line(label, owner, key, { hint, ...properties } = {}) {
 }
 
 /**
- * A text for the model, with its tokens.
+ * A text for the model, with its tokens. `code` is never sent, and has none.
  * @template {string} K @param {string} label @param {Record<NoInfer<K>, string | null>} owner @param {K} key
- * @param {{hint?: string} & Partial<HTMLTextAreaElement>} [options]
+ * @param {{hint?: string, code?: boolean} & Partial<HTMLTextAreaElement>} [options]
  */
-export function passage(label, owner, key, { hint, rows = 3, ...properties } = {}) {
-  const box = h('textarea', { ...properties, rows, value: owner[key] ?? '' })
+export function passage(label, owner, key, { hint, code = false, rows = 3, ...properties } = {}) {
+  const box = h(code ? 'textarea.code' : 'textarea', { ...properties, rows, spellcheck: !code, value: owner[key] ?? '' })
   box.style.setProperty('--rows', String(rows))
-  const tokens = tokenCount(box.value)
+  const tokens = code ? undefined : tokenCount(box.value)
   box.oninput = () => {
     owner[key] = box.value
-    tokens.count(box.value)
+    tokens?.count(box.value)
   }
   const element = field(label, box, hint)
-  element.firstElementChild?.append(tokens.element)
+  if (tokens) element.firstElementChild?.append(tokens.element)
   return element
 }
 

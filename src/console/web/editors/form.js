@@ -65,7 +65,8 @@ export function editorForm(draft, fields, signal) {
       h('div.row', {}, discard, button(t('Save'), saveByHand, { look: 'primary' })),
     ),
   )
-  const form = h('form.editor', { autocomplete: 'off', onsubmit: (event) => event.preventDefault() }, body, bar)
+  /** @type {HTMLFormElement} */
+  const form = h('form.draft-form', { autocomplete: 'off', onsubmit: (event) => event.preventDefault() }, body, bar)
   body.addEventListener('input', () => draft.touch())
   body.addEventListener('change', show)
   // A field that stops the save must be on show.

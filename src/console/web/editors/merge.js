@@ -2,7 +2,7 @@
 
 import { isContainer } from '../json.js'
 
-/** @param {unknown} a @param {unknown} b */
+/** @param {unknown} a @param {unknown} b @returns {boolean} */
 export function isSame(a, b) {
   if (!isRecord(a) || !isRecord(b)) return JSON.stringify(a) === JSON.stringify(b)
   return Object.keys({ ...a, ...b }).every((key) => isSame(a[key], b[key]))

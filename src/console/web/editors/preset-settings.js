@@ -9,7 +9,9 @@ import { COUNT, changed, choice, flag, grid, lines, number, passage } from './fi
 /** @param {Pick<PresetSettings, 'maxTokens' | 'maxContext' | 'temperature'>} settings */
 export function mainSettings(settings) {
   const size = { ...COUNT, min: '1', placeholder: t('Default'), hint: t('In tokens.') }
-  return grid(
+  return h(
+    'div.fields.three',
+    {},
     number(t('Reply length'), settings, 'maxTokens', size),
     number(t('Context'), settings, 'maxContext', size),
     number(t('Temperature'), settings, 'temperature', {

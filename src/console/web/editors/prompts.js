@@ -6,6 +6,7 @@ import { t } from '../i18n.js'
 import { badge, button, notice } from '../ui/controls.js'
 import { confirmDelete } from '../ui/dialogs.js'
 import { fill, h } from '../ui/dom.js'
+import { icon } from '../ui/icons.js'
 import { section } from '../ui/layout.js'
 import { depth, flag, grid, line, number, onlyIf, passage, role, triggers } from './fields.js'
 import { promptsOf } from './preset-draft.js'
@@ -85,7 +86,7 @@ export function promptList(preset, fold) {
       )
     const on = h('input.toggle', { type: 'checkbox', role: 'switch', checked: prompt.enabled })
     on.oninput = () => Object.assign(prompt, { enabled: on.checked })
-    const details = fold(prompt.identifier, () => [...fields(prompt), actions()], [title, tokens.element])
+    const details = fold(prompt.identifier, () => [...fields(prompt), actions()], [title, tokens.element, icon('right')])
     const handle = dragHandle(name, (index) => place(prompt, index))
     const element = h('li', {}, handle, details, on)
     function show() {

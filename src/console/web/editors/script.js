@@ -55,14 +55,13 @@ export async function scriptPage(signal, id, characterId = '', presetId = '') {
 
 /** @param {RegexScript} script */
 function rule(script) {
-  const code = { className: 'code', spellcheck: false }
   return h(
     'div.stack',
     {},
     line(t('Name'), script, 'scriptName'),
-    passage(t('Find'), script, 'findRegex', { ...code, rows: 1, hint: t('A JavaScript pattern, as in /cat/gi.') }),
+    passage(t('Find'), script, 'findRegex', { code: true, rows: 1, hint: t('A JavaScript pattern, as in /cat/gi.') }),
     passage(t('Replace with'), script, 'replaceString', {
-      ...code,
+      code: true,
       hint: t('It may hold $1, {match} and macros.', { match: '{{match}}' }),
     }),
   )
@@ -71,6 +70,12 @@ function rule(script) {
 /** @param {RegexScript} script @param {ReturnType<typeof folds>} fold */
 function reach(script, fold) {
   const chosen = {
+    get isOn() {
+      return !script.disabled
+    },
+    set isOn(on) {
+      script.disabled = !on
+    },
     get stage() {
       return `${script.markdownOnly} ${script.promptOnly}`
     },
@@ -104,7 +109,7 @@ function reach(script, fold) {
     flag(t('Runs again when a message is edited'), script, 'runOnEdit'),
   ]
   return [
-    section(t('Where it applies'), stage, places, flag(t('Switched off'), script, 'disabled')),
+    section(t('Where it applies'), stage, places, flag(t('Switched on'), chosen, 'isOn')),
     h('div.groups', {}, fold(t('Advanced'), more)),
   ]
 }
@@ -122,7 +127,7 @@ function trial(draft) {
       if (!sample) return undefined
       return text === sample
         ? h('small', {}, t('It changes nothing here.'))
-        : h('p.verbatim.outcome', {}, text || t('(empty)'))
+        : h('p.verbatim.tried', {}, text || t('(empty)'))
     } catch (error) {
       return notice('bad', messageOf(error))
     }

@@ -10,7 +10,11 @@ import { icon } from '../ui/icons.js'
 const EDGE = 110
 const SCROLL_STEP = 10
 
-/** The handle of the `li` that it is put in. @param {string} name @param {(index: number) => unknown} onMoved */
+/**
+ * The handle of the `li` that it is put in.
+ * @param {string} name @param {(index: number) => unknown} onMoved
+ * @returns {[HTMLElement, HTMLElement]} It, and what says to a screen reader where the row went.
+ */
 export function dragHandle(name, onMoved) {
   const title = t('Drag it, or use the arrow keys')
   const handle = h(

@@ -73,7 +73,7 @@ async function fields(chat, popover) {
     const whose = preset
       ? t('They belong to “{name}”, in every chat that uses it.', { name: preset.name })
       : t('This chat has no preset. A change here gives it one.')
-    const isCapped = limit && (values.maxContext ?? 0) > limit
+    const isCapped = limit !== undefined && (values.maxContext ?? 0) > limit
     fill(
       about,
       isCapped && notice('warn', t('The model’s own settings limit the context to {count} tokens.', { count: limit })),
@@ -84,8 +84,10 @@ async function fields(chat, popover) {
   const save = coalesced(async () => {
     const saved = valuesOf(preset)
     const changes = KEYS.filter((key) => values[key] !== saved[key]).map((key) => [key, values[key]])
-    if (!changes.length) return
+    const wrong = [...inputs.querySelectorAll('input')].find(({ validity }) => !validity.valid)
+    if (!changes.length && !wrong) return
     try {
+      if (wrong) throw new Error(wrong.validationMessage)
       preset = await store(chat, Object.fromEntries(changes))
     } catch (error) {
       const text = t('Not saved: {cause}', { cause: messageOf(error) })
@@ -103,7 +105,7 @@ async function fields(chat, popover) {
     announce('library')
   })
   inputs.oninput = () => fill(status)
-  inputs.onchange = ({ target }) => /** @type {HTMLInputElement} */ (target).reportValidity() && save()
+  inputs.onchange = save
   // Escape closes it with no `change`.
   popover.ontoggle = ({ newState }) => newState === 'closed' && save()
   describe()

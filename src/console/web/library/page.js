@@ -1,6 +1,6 @@
 // Personas, presets, lorebooks and the regex scripts of every chat.
 
-/** @import { BookSummary, PresetSummary, User } from '../types.js' */
+/** @import { BookSummary, Persona, PresetSummary } from '../types.js' */
 import { native, path, v1 } from '../api.js'
 import { announce, onChange } from '../changes.js'
 import { newBook } from '../editors/book.js'
@@ -30,7 +30,7 @@ function shelf(title, rows, empty, label, create) {
 }
 
 async function personas() {
-  /** @type {[{users: User[]}, {userId: string | null}]} */
+  /** @type {[{users: Persona[]}, {userId: string | null}]} */
   const [{ users }, { userId }] = await Promise.all([v1.get('/users'), native.get('/global/persona')])
   const choose = (/** @type {string | null} */ id) =>
     native.put('/global/persona', { userId: id }).then(() => announce('library'))
