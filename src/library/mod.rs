@@ -10,6 +10,7 @@ pub mod edit;
 pub mod globals;
 mod kind;
 pub mod links;
+pub mod memory;
 mod names;
 pub mod pictures;
 pub mod presets;

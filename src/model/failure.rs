@@ -1,5 +1,6 @@
 //! Why an attempt failed, in words that say what to change, and whether another is worth making.
 
+mod page;
 mod words;
 
 use std::error::Error;
@@ -111,6 +112,12 @@ pub struct Failure {
     pub remedy: Option<Remedy>,
     retries: u32,
     retry_after: Option<Duration>,
+}
+
+impl From<Failure> for crate::error::Error {
+    fn from(failure: Failure) -> Self {
+        crate::error::Code::ModelServiceFailed.error(format!("{}: {}", failure.kind.code(), failure.message))
+    }
 }
 
 impl Failure {
@@ -260,6 +267,8 @@ impl Failure {
     }
 
     pub(super) fn quoting(mut self, said: &str) -> Self {
+        let words = text::trim(said).starts_with('<').then(|| page::words(said));
+        let said = words.as_deref().map_or(said, text::trim);
         if !text::is_blank(said) {
             self.message.extend([". It said: ", said]);
         }

@@ -25,6 +25,7 @@ of_chat![
     DisplayPlaythroughReplyRequest,
     ExportPlaythroughRequest,
     ForkPlaythroughRequest,
+    GetBranchMapRequest,
     GetPlaythroughMemoryRequest,
     GetPlaythroughRequest,
     GetPlaythroughSettingsRequest,

@@ -103,9 +103,16 @@ pub async fn preview(
 
 pub async fn preview_of(turns: &Arc<Turns>, question: Question) -> Result<PreviewTurnResponse> {
     let Prepared { inputs, assembly, call, .. } = turns.prepare(question).await?;
-    let speaker = inputs.speaker().map(str::to_owned);
+    let (speaker, store) = (inputs.speaker().map(str::to_owned), turns.store.clone());
     blocking::run(move || {
-        Ok(PreviewTurnResponse { speaker, ..audit::views::preview(&inputs.subject, assembly, call.as_ref()) })
+        let shared_start = inputs.session.as_ref().map_or(Ok(None), |session| {
+            store.read(|db| audit::shared_start(db, session, &assembly, &inputs.setup.model.name))
+        })?;
+        Ok(PreviewTurnResponse {
+            speaker,
+            shared_start,
+            ..audit::views::preview(&inputs.subject, assembly, call.as_ref())
+        })
     })
     .await
 }

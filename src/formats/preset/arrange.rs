@@ -81,7 +81,7 @@ fn form(prompt: PresetPrompt) -> PromptForm {
         built_in: prompt.system_prompt,
         in_chat: prompt.injection_position == Some(1.0),
         depth: prompt.injection_depth.map_or(4, |depth| depth as u32),
-        order: prompt.injection_order.map_or(100, |order| order as i64),
+        order: prompt.injection_order.map_or(100, |order| order as i32),
         triggers: prompt.injection_trigger,
         forbid_overrides: prompt.forbid_overrides,
         ..PromptForm::default()
@@ -97,7 +97,7 @@ fn members(prompt: &PromptForm) -> [(&'static str, Json); 10] {
         ("system_prompt", prompt.built_in.into()),
         ("injection_position", u32::from(prompt.in_chat).into()),
         ("injection_depth", prompt.depth.into()),
-        ("injection_order", prompt.order.into()),
+        ("injection_order", i64::from(prompt.order).into()),
         ("injection_trigger", (&prompt.triggers).into()),
         ("forbid_overrides", prompt.forbid_overrides.into()),
     ]

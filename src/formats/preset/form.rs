@@ -50,7 +50,7 @@ impl Preset {
             repetition_penalty: settings.repetition_penalty,
             max_tokens: settings.max_tokens,
             max_context: settings.max_context,
-            seed: settings.seed,
+            seed: settings.seed.map(|seed| seed as f64),
             reasoning_effort: settings.reasoning_effort,
             stop: settings.stop,
             lore_format: settings.wi_format,
@@ -115,6 +115,9 @@ fn check(old: &PresetSettings, new: &PresetSettings) -> Result<()> {
     }
     if temperature != old.temperature && temperature.is_some_and(|temperature| temperature < 0.0) {
         return Err(invalid("the temperature cannot be negative"));
+    }
+    if new.seed.is_some_and(|seed| seed.fract() != 0.0) {
+        return Err(invalid("the seed must be a whole number"));
     }
     if new.stop.len() > MAX_STOPS {
         return Err(invalid(format!("a preset may have at most {MAX_STOPS} stop strings")));

@@ -151,8 +151,10 @@ function trial(bookId, signal) {
     const id = String(entry.entryId)
     const title = entryTitle({ id, entry: { comment: entry.entryName, keys: entry.primaryKeys } })
     const verdict = entry.decision === 'included' ? badge(t('would be sent'), 'good') : badge(t('kept out'))
+    const cause = entry.setOffBy && t('Set off by the entry “{name}”.', { name: entry.setOffBy })
+    const why = [explain(entry, undefined), cause].map((line) => line && h('small', {}, line))
     const link = h('a.title', { href: path`#/entry/${bookId}/${id}` }, title)
-    return h('div.decision', {}, h('div.grow', {}, h('div', {}, link), h('small', {}, explain(entry))), verdict)
+    return h('div.decision', {}, h('div.grow', {}, h('div', {}, link), why), verdict)
   }
   const refresh = refresher(found, async () => {
     sample = input.value

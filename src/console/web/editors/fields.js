@@ -32,7 +32,12 @@ export function line(label, owner, key, { hint, ...properties } = {}) {
  * @param {{hint?: string, code?: boolean} & Partial<HTMLTextAreaElement>} [options]
  */
 export function passage(label, owner, key, { hint, code = false, rows = 3, ...properties } = {}) {
-  const box = h(code ? 'textarea.code' : 'textarea', { ...properties, rows, spellcheck: !code, value: owner[key] ?? '' })
+  const box = h(code ? 'textarea.code' : 'textarea', {
+    ...properties,
+    rows,
+    spellcheck: !code,
+    value: owner[key] ?? '',
+  })
   box.style.setProperty('--rows', String(rows))
   const tokens = code ? undefined : tokenCount(box.value)
   box.oninput = () => {

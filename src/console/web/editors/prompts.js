@@ -86,7 +86,11 @@ export function promptList(preset, fold) {
       )
     const on = h('input.toggle', { type: 'checkbox', role: 'switch', checked: prompt.enabled })
     on.oninput = () => Object.assign(prompt, { enabled: on.checked })
-    const details = fold(prompt.identifier, () => [...fields(prompt), actions()], [title, tokens.element, icon('right')])
+    const details = fold(prompt.identifier, () => [...fields(prompt), actions()], [
+      title,
+      tokens.element,
+      icon('right'),
+    ])
     const handle = dragHandle(name, (index) => place(prompt, index))
     const element = h('li', {}, handle, details, on)
     function show() {

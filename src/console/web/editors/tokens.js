@@ -22,8 +22,7 @@ const countDue = coalesced(async () => {
 
 /** Nothing for none. @param {number | undefined} count */
 export function tokensText(count) {
-  if (!count) return ''
-  return count === 1 ? t('1 token') : t('{count} tokens', { count })
+  return count ? t('{tokens} tokens', { tokens: count }) : ''
 }
 
 /** @param {string} text */

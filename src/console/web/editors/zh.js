@@ -2,7 +2,6 @@
 
 export const editorTexts = {
   '(unnamed)': '（未命名）',
-  '1 token': '1 token',
   'A JavaScript pattern, as in /cat/gi.': 'JavaScript 正则表达式，例如 /cat/gi。',
   'A card may not replace it': '不允许角色卡覆盖',
   'A chat that has begun keeps its greeting.': '已经开始的聊天会保留原来的开场白。',
@@ -243,7 +242,6 @@ export const editorTexts = {
   'kept out': '被排除',
   template: '模板',
   'would be sent': '会发送',
-  '{count} tokens': '{count} token',
   '{macros} stand for the character and for you.': '{macros} 分别代表角色和你。',
   '{name} (copy)': '{name}（副本）',
   '{slot} stands for the text.': '{slot} 代表正文。',

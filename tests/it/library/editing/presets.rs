@@ -59,7 +59,7 @@ async fn a_form_that_is_sent_back_changes_only_what_differs() {
     let groups = json!([{ "character_id": 100_000, "order": [] }, { "character_id": 100_001, "order": order }]);
     let extensions = json!({ "dsh-preset-enhance": { "templateBindings": { "b": { "mode": "linked" } } } });
     let file = json!({
-        "top_p": "0.9", "vendor": [1], "max_tokens": 50, "prompts": prompts, "prompt_order": groups,
+        "top_p": "0.9", "vendor": [1], "max_tokens": 50, "seed": u64::MAX, "prompts": prompts, "prompt_order": groups,
         "extensions": extensions,
     });
     let id = server.import_preset("Odd", file).await;
@@ -81,6 +81,7 @@ async fn a_form_that_is_sent_back_changes_only_what_differs() {
     let edited = json!({ "identifier": "a", "content": "A!", "colour": "red", "injection_depth": "2" });
     assert_eq!(raw["prompts"], json!([prompts[0], edited, prompts[2]]));
     assert_eq!((&raw["top_p"], &raw["vendor"], raw.get("max_tokens")), (&json!("0.9"), &json!([1]), None));
+    assert_eq!(raw["seed"], u64::MAX);
     let written = &raw["prompt_order"][1]["order"];
     assert_eq!((&written[1], &written[9], written.get(10)), (&order[2], &order[3], None));
     assert_eq!(raw["extensions"]["dsh-preset-enhance"]["templateBindings"], json!({}));
