@@ -173,6 +173,39 @@ test('a book of 2,600 entries is searched, and a line is tried against it', asyn
   assert.equal(await page.locator('.decision').count(), 2)
 })
 
+test('a book that is linked to a card goes with it into a chat', async (t) => {
+  const { page, model, api, openChat } = await openTavern(t)
+  const { book } = await api('POST', `${API}/world-books`, { name: 'Moon' })
+  await api('POST', `${API}/world-books/${book.id}/entries`, { constant: true, content: 'The moon is green.' })
+  const { playthrough } = await openChat()
+  await page.goto(`/#/card/${playthrough.characterId}`)
+  await unfold(page, 'Linked lorebooks')
+  await Promise.all([page.waitForResponse('**/linked-books'), page.getByRole('switch', { name: 'Moon' }).check()])
+  await page.reload()
+  await page.getByRole('switch', { name: 'Moon', checked: true }).waitFor()
+  await page.goBack()
+  await say(page, 'Hello')
+  await lastTurn(page, 'Reply 1.')
+  assert.match(model.requests[0] ?? '', /moon is green/)
+})
+
+test('a draft that the browser has no room for says so, and is still saved', async (t) => {
+  const { page, api } = await openTavern(t)
+  const { id } = (await api('POST', `${API}/personas`, { name: 'Wren' })).persona
+  await page.goto(`/#/persona/${id}`)
+  await page.evaluate(() => {
+    for (let size = 2 ** 23; size >= 1; size /= 2) {
+      try {
+        localStorage.setItem(`${size}`, 'x'.repeat(size))
+      } catch {}
+    }
+  })
+  await control(page, 'Description').fill('Draws maps.')
+  await see(page, 'This browser has no room')
+  await save(page)
+  assert.equal((await api('GET', `${API}/personas/${id}`)).persona.description, 'Draws maps.')
+})
+
 test('a script is tried on a sample before it is saved', async (t) => {
   const { page, api } = await openTavern(t)
   await page.goto('/#/library')

@@ -67,7 +67,7 @@ export async function cardPage(signal, id) {
     { href: path`#/character/${id}`, name: t('Its chats') },
     actions,
     editorForm(draft, (values) => fields(values, fold), signal),
-    section(t('Lorebooks'), h('div.row', {}, ownBook), await linkedBooks({ characterId: id })),
+    section(t('Lorebooks'), h('div.row', {}, ownBook), await linkedBooks(route, { characterId: id })),
     await scriptList({ characterId: id }),
   )
   return titled(element, draft, name)

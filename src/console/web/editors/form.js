@@ -6,6 +6,7 @@ import { t } from '../i18n.js'
 import { button, fold, notice, toggle } from '../ui/controls.js'
 import { dialog, messageOf, toast } from '../ui/dialogs.js'
 import { fill, h } from '../ui/dom.js'
+import { askBeforeLeaving } from '../ui/typed.js'
 
 const AUTOSAVE = 'tavernd.autosave'
 /** How long typing must rest before it is saved. */
@@ -18,7 +19,7 @@ const REST_MS = 1000
  */
 export function editorForm(draft, fields, signal) {
   const body = h('div.stack.loose')
-  const [status, problem, conflict] = [h('small.grow', { role: 'status' }), h('div'), h('div')]
+  const [status, problem, warnings] = [h('small.grow', { role: 'status' }), h('div'), h('div')]
   const isAutomatic = () => localStorage.getItem(AUTOSAVE) === 'on'
   let timer = 0
 
@@ -39,7 +40,9 @@ export function editorForm(draft, fields, signal) {
     const isValid = !form.querySelector(':user-invalid')
     status.textContent = draft.isDirty || !isValid ? unsaved : t('All saved')
     discard.hidden = !draft.isDirty
-    fill(conflict, conflictNotice(draft, saveByHand))
+    const atRisk =
+      !draft.isKept && notice('warn', t('This browser has no room to keep the draft. Save before you leave.'))
+    fill(warnings, atRisk, conflictNotice(draft, saveByHand))
     clearTimeout(timer)
     if (!isAutomatic() || !draft.isDirty || draft.conflict) return
     timer = window.setTimeout(() => form.matches(':valid') && save(), REST_MS)
@@ -55,7 +58,7 @@ export function editorForm(draft, fields, signal) {
   const bar = h(
     'div.save-bar',
     {},
-    conflict,
+    warnings,
     problem,
     h(
       'div.row',
@@ -72,7 +75,7 @@ export function editorForm(draft, fields, signal) {
   // A field that stops the save must be on show.
   body.addEventListener('invalid', ({ target }) => unfold(/** @type {Element} */ (target)), { capture: true })
   addEventListener('keydown', (event) => isSaveKey(event) && saveByHand(), { signal })
-  addEventListener('beforeunload', (event) => draft.isKept || event.preventDefault(), { signal })
+  askBeforeLeaving(() => !draft.isKept, signal)
 
   const draw = () => fill(body, ...fields(draft.values))
   draft.addEventListener('replace', draw, { signal })

@@ -50,7 +50,7 @@ export async function personaPage(signal, id) {
     download(t('Export'), native.url(`${route}/export`)),
     deleteButton(name, t('Chats that use it go on without it.'), library(), remove),
   ]
-  const books = await linkedBooks({ userId: id })
+  const books = await linkedBooks(path`/users/${id}`, { userId: id })
   const element = editorPage(
     name(),
     library(),

@@ -32,7 +32,7 @@ export async function presetPage(signal, id) {
   const { route, draft } = preset
   const [templates, books, scripts] = await Promise.all([
     templatesSection(preset, signal),
-    linkedBooks({ presetId: id }),
+    linkedBooks(route, { presetId: id }),
     scriptList({ presetId: id }),
   ])
   const request = draftRequest(preset, templates.callsProviders, signal)

@@ -205,6 +205,7 @@ export const editorTexts = {
   'They belong to “{name}”, in every chat that uses it.': '这些设置属于“{name}”，对所有使用它的聊天生效。',
   'They go on with': '这些聊天改用',
   'They go with it into every chat. A switch is stored at once.': '它们会随之用于每个聊天。开关立即保存。',
+  'This browser has no room to keep the draft. Save before you leave.': '浏览器没有空间暂存草稿，离开前请先保存。',
   'This cannot be undone.': '此操作无法撤销。',
   'This chat has no preset. A change here gives it one.': '这个聊天还没有预设，在此修改会为它新建一个。',
   'This script has been deleted.': '这个脚本已被删除。',

@@ -41,9 +41,12 @@ export async function bookRows(switchFor) {
   )
 }
 
-/** Nothing while the library has no book. @param {{characterId: string} | {presetId: string} | {userId: string}} owner */
-export async function linkedBooks(owner) {
-  const { worldBookIds } = await native.patch('/linked-books', owner)
+/**
+ * Nothing while the library has no book.
+ * @param {string} route The owner's. @param {{characterId: string} | {presetId: string} | {userId: string}} owner
+ */
+export async function linkedBooks(route, owner) {
+  const { worldBookIds } = (await v1.get(`${route}/world-books`)).binding
   const rows = await bookRows(bookSet('/linked-books', worldBookIds, owner))
   const hint = h('small', {}, t('They go with it into every chat. A switch is stored at once.'))
   return rows.length > 0 && fold(t('Linked lorebooks'), () => [hint, ...rows], worldBookIds.length > 0)

@@ -11,6 +11,7 @@ import { coalesced } from '../tasks.js'
 import { button, notice } from '../ui/controls.js'
 import { dialog } from '../ui/dialogs.js'
 import { fill, h } from '../ui/dom.js'
+import { askBeforeLeaving } from '../ui/typed.js'
 import { Upload } from './upload.js'
 
 /** Those of the open dialog, or else those that still wait. @type {Upload[]} */
@@ -20,6 +21,7 @@ let shown
 const reminder = h('div.waiting-files')
 
 export function acceptDrops() {
+  askBeforeLeaving(() => uploads.some(({ isDone }) => !isDone), new AbortController().signal)
   const { classList } = document.documentElement
   const hasFiles = (/** @type {DragEvent} */ event) => event.dataTransfer?.types.includes('Files')
   addEventListener('dragover', (event) => {
