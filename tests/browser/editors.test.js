@@ -184,6 +184,7 @@ test('a book that is linked to a card goes with it into a chat', async (t) => {
   await page.reload()
   await page.getByRole('switch', { name: 'Moon', checked: true }).waitFor()
   await page.goBack()
+  await see(page, 'Setup')
   await say(page, 'Hello')
   await lastTurn(page, 'Reply 1.')
   assert.match(model.requests[0] ?? '', /moon is green/)
