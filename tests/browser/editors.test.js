@@ -125,11 +125,11 @@ test('a draft outlasts a reload, a refusal and changes elsewhere, until it is sa
   await page.route(`**/characters/${id}`, (route) => route.abort(), { times: 1 })
   await press(page, 'Save')
   await see(page, 'Not saved: The server cannot be reached')
-  await page.getByRole('switch', { name: 'Save automatically' }).check()
+  await page.getByRole('switch', { name: 'Autosave' }).check()
   await see(page, 'All saved')
   assert.deepEqual((await stored()).alternateGreetings, ['Late again?'])
 
-  await page.getByRole('switch', { name: 'Save automatically' }).uncheck()
+  await page.getByRole('switch', { name: 'Autosave' }).uncheck()
   await control(page, 'Scenario').fill('Sun.')
   await press(page, 'Discard')
   await press(page.getByRole('dialog'), 'Discard')
@@ -152,7 +152,7 @@ test('a book of 2,600 entries is searched, and a line is tried against it', asyn
   await see(page, 'Entries: 2,600')
   await press(page, 'Show more (2,550 left)')
   await see(page, 'Town 99')
-  await page.getByRole('searchbox', { name: 'Search titles' }).fill('town2599')
+  await page.getByRole('searchbox', { name: 'Search entries' }).fill('town2599')
   await follow(page, 'Town 2599')
   await control(page, 'Keys').fill('town2599, a, b, harbour')
   await unfold(page, 'Secondary keys and chance')
@@ -264,6 +264,11 @@ for (const [size, options] of Object.entries({
     await press(page, 'Tune')
     await see(page, 'Temperature')
     await assertAccessible(page)
+    if (size === 'phone') {
+      await page.goBack()
+      await page.locator('.tuning').waitFor({ state: 'hidden' })
+      await see(page, 'Setup')
+    }
     const book = (await api('POST', `${API}/world-books`, { name: 'River' })).book.id
     await api('POST', `${API}/world-books/${book}/entries`, { keys: ['toll'], content: 'One coin.', selective: true })
     const preset = (await api('POST', `${API}/presets`, { name: 'Poet' })).preset.id

@@ -89,7 +89,7 @@ test('a marker’s conflict is settled, its template configured, and the choice 
 test('a template is removed from its preset, with its binding', async (t) => {
   const { origin, page, api, preset, row, prompt } = await openWorkbench(t)
   t.after(await provide(origin, [{ id: 'choices', title: 'Choices', content: 'Offer two choices.' }]))
-  await page.getByRole('switch', { name: 'Save automatically' }).check()
+  await page.getByRole('switch', { name: 'Autosave' }).check()
   const saved = () => page.waitForResponse((response) => response.request().method() === 'PATCH')
   await Promise.all([saved(), press(row('Catalog', 'Choices'), 'Add to the preset')])
   assert.match(await prompt(), /Offer two choices/)

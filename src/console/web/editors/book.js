@@ -55,7 +55,7 @@ export async function bookPage(signal, id, query = '') {
   const route = path`/world-books/${id}`
   /** @type {BookForm} */
   const book = (await native.get(route)).book
-  const search = searchBox(t('Search titles, keys and text'), () => {
+  const search = searchBox(t('Search entries'), () => {
     keepInAddress(path`#/book/${id}/${search.value}`)
     return refresh()
   })
@@ -146,22 +146,27 @@ function entryRow(bookId, form) {
 function trial(bookId, signal) {
   const input = h('input', { value: sample })
   const found = h('div.verdicts', { ariaLive: 'polite' })
-  /** @param {Decision} entry */
-  function row(entry) {
+  /** @param {Decision} entry @param {Decision[]} all */
+  function row(entry, all) {
     const id = String(entry.entryId)
-    const title = entryTitle({ id, entry: { comment: entry.entryName, keys: entry.primaryKeys } })
     const verdict = entry.decision === 'included' ? badge(t('would be sent'), 'good') : badge(t('kept out'))
-    const cause = entry.setOffBy && t('Set off by the entry “{name}”.', { name: entry.setOffBy })
+    // The server calls an entry without a title by its number.
+    const untitled = all.find((other) => `#${other.entryId}` === entry.setOffBy)
+    const name = untitled ? titleOf(untitled) : entry.setOffBy
+    const cause = name && t('Set off by the entry “{name}”.', { name })
     const why = [explain(entry, undefined), cause].map((line) => line && h('small', {}, line))
-    const link = h('a.title', { href: path`#/entry/${bookId}/${id}` }, title)
+    const link = h('a.title', { href: path`#/entry/${bookId}/${id}` }, titleOf(entry))
     return h('div.decision', {}, h('div.grow', {}, h('div', {}, link), why), verdict)
   }
   const refresh = refresher(found, async () => {
     sample = input.value
     if (!sample.trim()) return undefined
     try {
+      /** @type {{decisions: Decision[]}} */
       const { decisions } = await native.post(path`/world-books/${bookId}/try`, { text: sample })
-      return decisions.length ? inBatches(decisions, row) : h('p.empty', {}, t('No entry would fire.'))
+      return decisions.length
+        ? inBatches(decisions, (entry) => row(entry, decisions))
+        : h('p.empty', {}, t('No entry would fire.'))
     } catch (error) {
       return notice('bad', messageOf(error))
     }
@@ -171,4 +176,9 @@ function trial(bookId, signal) {
   refresh()
   const hint = t('Shows what would fire if a chat began with it.')
   return h('div.stack.tight', {}, field(t('Try a line'), input, hint), found)
+}
+
+/** @param {Decision} decision */
+function titleOf({ entryId, entryName, primaryKeys }) {
+  return entryTitle({ id: String(entryId), entry: { comment: entryName, keys: primaryKeys } })
 }

@@ -77,7 +77,8 @@ export async function cardPage(signal, id) {
 function fields(card, fold) {
   const story = section(
     t('Character'),
-    grid(line(t('Name'), card, 'name', { required: true }), words(t('Tags'), card, 'tags')),
+    line(t('Name'), card, 'name', { required: true }),
+    words(t('Tags'), card, 'tags'),
     passage(t('Description'), card, 'description', {
       rows: 8,
       hint: t('{macros} stand for the character and for you.', { macros: '{{char}}, {{user}}' }),

@@ -48,7 +48,7 @@ export function editorForm(draft, fields, signal) {
     timer = window.setTimeout(() => form.matches(':valid') && save(), REST_MS)
   }
 
-  const automatic = toggle(t('Save automatically'), isAutomatic(), (on) => {
+  const automatic = toggle(t('Autosave'), isAutomatic(), (on) => {
     localStorage.setItem(AUTOSAVE, on ? 'on' : 'off')
     show()
   })
@@ -64,7 +64,7 @@ export function editorForm(draft, fields, signal) {
       'div.row',
       {},
       status,
-      h('label.row', {}, h('small', {}, t('Save automatically')), automatic),
+      h('label.row', {}, h('small', {}, t('Autosave')), automatic),
       h('div.row', {}, discard, button(t('Save'), saveByHand, { look: 'primary' })),
     ),
   )

@@ -5,6 +5,7 @@ import { exact, native, path } from '../api.js'
 import { announce } from '../changes.js'
 import { t } from '../i18n.js'
 import { coalesced } from '../tasks.js'
+import { closeOnBack } from '../ui/back.js'
 import { button, notice } from '../ui/controls.js'
 import { messageOf, toast } from '../ui/dialogs.js'
 import { fill, h } from '../ui/dom.js'
@@ -17,14 +18,22 @@ const KEYS = /** @type {const} */ (['maxTokens', 'maxContext', 'temperature'])
 /** The preset that is made for a chat without one adds no text, and leaves room for a reply of a few paragraphs. */
 const UNOBTRUSIVE = { newChatPrompt: '', newGroupChatPrompt: '', maxTokens: 1024 }
 
-/** The button, and what it opens. @param {Chat} chat */
-export function tuning(chat) {
+/** The button, and what it opens. @param {Chat} chat @param {AbortSignal} signal */
+export function tuning(chat, signal) {
   const popover = h('div.tuning', { popover: 'auto', role: 'group', ariaLabel: t('Length, context and temperature') })
   async function open() {
     fill(popover, await fields(chat, popover))
+    if (!popover.isConnected) return
     popover.showPopover()
     if (!matchMedia('(pointer: coarse)').matches) popover.querySelector('input')?.select()
   }
+  let release = () => {}
+  popover.addEventListener('toggle', ({ newState }) => {
+    release()
+    if (newState === 'open') release = closeOnBack(() => popover.hidePopover())
+  })
+  // A popover that leaves the page with its chat is not told that it has closed.
+  signal.addEventListener('abort', () => release())
   const opener = button(t('Tune'), () => undefined, { look: 'quiet', icon: 'gauge' })
   // As its invoker, the button closes it. Opening waits for the values.
   opener.popoverTargetElement = popover

@@ -66,7 +66,7 @@ export async function playPage(signal, id, messageId = '', turnIndex = '') {
     {},
     menuButton(),
     heading(feed, signal),
-    tuning(feed),
+    tuning(feed, signal),
     button(t('Branches'), openMap, { look: 'quiet', icon: 'fork' }),
     button(t('Inspect'), inspectDraft, { look: 'quiet', icon: 'inspect' }),
     button(t('Setup'), openSetup, { look: 'quiet', icon: 'sliders' }),
