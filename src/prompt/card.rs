@@ -7,7 +7,7 @@ use tavernd::api::RegexScript;
 use super::source::Sourced;
 use super::{Book, Cards, Cast, Persona, Role, Script, Setup, Source, SourceKind};
 use crate::formats::{self, BookName};
-use crate::text;
+use crate::{ids, text};
 
 pub struct Card {
     pub id: String,
@@ -28,11 +28,6 @@ pub struct Card {
 }
 
 impl Card {
-    /// The id of the book that is embedded in the card with this id.
-    pub fn book_id(card_id: &str) -> String {
-        format!("character:{card_id}:embedded-world-book")
-    }
-
     /// `display_only` is asked about each script, for [`Script::new`].
     pub fn new(id: &str, revision: &str, card: &formats::Card, display_only: impl Fn(&RegexScript) -> bool) -> Self {
         let (data, note, entries) = (card.fields(), card.depth_prompt(), card.lore());
@@ -64,7 +59,7 @@ impl Card {
             talkativeness: card.talkativeness().unwrap_or(0.5),
             scripts: Script::all(&card.scripts(), display_only),
             fields,
-            book: card.has_book().then(|| Arc::new(Book::new(&Self::book_id(id), entries))),
+            book: card.has_book().then(|| Arc::new(Book::new(&ids::embedded_book(id), entries))),
             original_book: card.linked_book().map(|name| BookName::new(&name)),
             name: data.name,
             version: data.character_version,

@@ -98,12 +98,16 @@ pub async fn preview(
 ) -> Result<PreviewTurnResponse> {
     let session = turns.read(&request.session_id, |_, session| Ok(session)).await?;
     let (trigger, text) = (prepare::trigger(request.trigger()), Text::Draft(request.text));
-    let Prepared { inputs, assembly, call, .. } = turns
-        .prepare(Question { session_id: Some(session.id.clone()), trigger, text, speaker, ..Question::default() })
-        .await?;
+    preview_of(turns, Question { session_id: Some(session.id), trigger, text, speaker, ..Question::default() }).await
+}
+
+pub async fn preview_of(turns: &Arc<Turns>, question: Question) -> Result<PreviewTurnResponse> {
+    let Prepared { inputs, assembly, call, .. } = turns.prepare(question).await?;
     let (speaker, store) = (inputs.speaker().map(str::to_owned), turns.store.clone());
     blocking::run(move || {
-        let shared_start = store.read(|db| audit::shared_start(db, &session, &assembly, &inputs.setup.model.name))?;
+        let shared_start = inputs.session.as_ref().map_or(Ok(None), |session| {
+            store.read(|db| audit::shared_start(db, session, &assembly, &inputs.setup.model.name))
+        })?;
         Ok(PreviewTurnResponse {
             speaker,
             shared_start,

@@ -2,12 +2,12 @@
 
 import { ApiError, native } from './api.js'
 import { onChange } from './changes.js'
+import { EDITORS } from './editors/pages.js'
 import { locale, t } from './i18n.js'
 import { characterPage } from './library/character.js'
 import { charactersPage } from './library/characters.js'
 import { acceptDrops } from './library/import.js'
 import { libraryPage } from './library/page.js'
-import { presetPage } from './library/preset.js'
 import { playPage } from './play/page.js'
 import { searchPage } from './search.js'
 import { settingsPage } from './settings/page.js'
@@ -28,7 +28,7 @@ const PAGES = new Map([
   ['play', playPage],
   ['search', searchPage],
   ['library', libraryPage],
-  ['preset', presetPage],
+  ...EDITORS,
   ['templates', templatesPage],
   ['settings', settingsPage],
 ])
@@ -47,6 +47,7 @@ async function showPage() {
   )
   if (signal.aborted) return
   fill(main, content)
+  main.scrollTop = 0
   document.title = `${content.querySelector('h1')?.textContent} · tavernd`
   if (!main.contains(document.activeElement)) {
     const first = !matchMedia('(pointer: coarse)').matches && content.querySelector('[autofocus]')

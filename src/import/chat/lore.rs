@@ -34,7 +34,7 @@ pub fn set_timers(db: &Db, holder: &Holder, timers: &[LoreTimer], state: &mut Ch
         if db.resource_name(Kind::Character, &card_id)?.is_some()
             && let Some(original) = characters::load(db, &card_id)?.document.linked_book()
         {
-            books.push((BookName::new(&original), Card::book_id(&card_id)));
+            books.push((BookName::new(&original), ids::embedded_book(&card_id)));
         }
     }
     for LoreTimer { book, uid, is_sticky, since } in timers {

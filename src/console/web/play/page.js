@@ -3,6 +3,7 @@
 /** @import { Target } from '../inspect/account.js' */
 import { path } from '../api.js'
 import { announce } from '../changes.js'
+import { tuning } from '../editors/tuning.js'
 import { t } from '../i18n.js'
 import { draftInspector, replyInspector } from '../inspect/inspector.js'
 import { button, notice } from '../ui/controls.js'
@@ -65,6 +66,7 @@ export async function playPage(signal, id, messageId = '', turnIndex = '') {
     {},
     menuButton(),
     heading(feed, signal),
+    tuning(feed, signal),
     button(t('Branches'), openMap, { look: 'quiet', icon: 'fork' }),
     button(t('Inspect'), inspectDraft, { look: 'quiet', icon: 'inspect' }),
     button(t('Setup'), openSetup, { look: 'quiet', icon: 'sliders' }),
