@@ -2,6 +2,7 @@
 
 mod answer;
 mod channel;
+mod tools;
 
 use gateway::{Object, ToJson};
 use reqwest::Url;
@@ -94,6 +95,7 @@ impl ToJson for Part<'_> {
 pub fn write(connection: &Connection, request: &Request, out: &mut Vec<u8>) -> Url {
     let mut messages: Vec<_> = request.messages.iter().map(|message| sent(connection, request, message)).collect();
     let mut members = parameters::taken(connection, &request.sampler);
+    tools::offer(&request.tools, &mut members);
     let mut url = connection.url.join("/chat/completions");
     if let Some((Routing::Member(name), key)) = cache::routing(connection, request) {
         members.insert(name.into(), key.into());
@@ -123,17 +125,19 @@ pub fn write(connection: &Connection, request: &Request, out: &mut Vec<u8>) -> U
 }
 
 fn sent<'a>(connection: &Connection, request: &'a Request, message: &'a Message) -> Sent<'a> {
-    let calls = message.tool_calls.iter().map(|call| {
-        json!({ "id": call.id, "type": "function", "function": { "name": call.name, "arguments": call.arguments } })
-    });
-    let is_silent = message.content.is_empty() && message.tool_calls.is_empty() && message.pictures.is_empty();
+    let has_calls = !message.tool_calls.is_empty();
+    // Once tools are offered, such a service wants the member on every reply.
+    let owes_reasoning = connection.service.wants_reasoning_back
+        && (has_calls || (message.role == Role::Assistant && !request.tools.offered.is_empty()));
+    let replay = message.tool_calls.first().and_then(|call| connection.replay_of(call));
+    let is_silent = message.content.is_empty() && !has_calls && message.pictures.is_empty();
     Sent {
         role: message.role,
         content: if is_silent && connection.service.wants_text { SILENCE } else { &message.content },
         pictures: request.files_of(message).collect(),
         name: message.name.as_deref(),
-        reasoning_content: (connection.service.wants_reasoning_back && !message.tool_calls.is_empty()).then_some(""),
-        tool_calls: (!message.tool_calls.is_empty()).then(|| calls.collect()),
+        reasoning_content: owes_reasoning.then(|| replay.map_or("", |replay| &replay.reasoning)),
+        tool_calls: has_calls.then(|| tools::calls(connection, &message.tool_calls)),
         tool_call_id: message.tool_call_id.as_deref(),
         ..Sent::default()
     }
@@ -152,7 +156,7 @@ fn mark_for_cache(stable: &mut [Sent], mark: Option<CacheMark>) {
 /// While DeepSeek thinks, every assistant message needs its reasoning, and a prefill may begin that reasoning.
 fn mark_prefix(messages: &mut [Sent], thinking: bool) {
     for message in messages.iter_mut().filter(|message| thinking && message.role == Role::Assistant) {
-        message.reasoning_content = Some("");
+        message.reasoning_content.get_or_insert("");
     }
     let Some(prefill) = messages.last_mut() else { return };
     prefill.prefix = Some(true);

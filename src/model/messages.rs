@@ -2,6 +2,7 @@
 //! apart, then turns that alternate, begin with the user and hold no blank text.
 
 mod answer;
+mod tools;
 
 use std::ops::Range;
 
@@ -71,7 +72,12 @@ enum Block<'a> {
     ToolResult {
         tool_use_id: String,
         content: &'a str,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        is_error: bool,
     },
+    /// As the service gave it.
+    #[serde(untagged)]
+    Thought(&'a Value),
 }
 
 #[derive(Serialize)]
@@ -102,7 +108,8 @@ pub fn models_url(connection: &Connection) -> Url {
 pub fn write(connection: &Connection, request: &Request, out: &mut Vec<u8>) -> Url {
     let opening = opening(&request.messages);
     let system = request.messages[..opening].iter().filter_map(spoken).collect::<Vec<_>>().join("\n\n");
-    let mut messages = turns(request, opening, connection.supports_prefill());
+    let thoughts = tools::thoughts(connection, request);
+    let mut messages = turns(request, &thoughts, opening, connection.supports_prefill());
     let mark = connection.rules.cache_mark;
     let stable = request.stable.min(request.messages.len() - usize::from(connection.prefill_of(request).is_some()));
     mark_last(messages.iter_mut().flat_map(|turn| &mut turn.content), stable, mark);
@@ -115,12 +122,14 @@ pub fn write(connection: &Connection, request: &Request, out: &mut Vec<u8>) -> U
         }
         None => System::Plain(system),
     });
-    let body = Body {
-        model: &connection.model,
-        system,
-        messages,
-        members: parameters::finish(members(connection, &request.sampler), connection),
-    };
+    let mut members = members(connection, &request.sampler);
+    tools::offer(&request.tools, &mut members);
+    let mut members = parameters::finish(members, connection);
+    let has_budget = members.get("thinking").is_some_and(|thinking| thinking["type"] == "enabled");
+    if has_budget && tools::rules_out_thinking(request, &thoughts) {
+        members.shift_remove("thinking");
+    }
+    let body = Body { model: &connection.model, system, messages, members };
     serde_json::to_writer(out, &body).expect("a request has only string keys");
     url(connection, "/messages")
 }
@@ -161,12 +170,14 @@ fn spoken(message: &Message) -> Option<String> {
     })
 }
 
-fn turns(request: &Request, opening: usize, may_prefill: bool) -> Vec<Turn<'_>> {
+fn turns<'a>(request: &'a Request, thoughts: &[&'a [Value]], opening: usize, may_prefill: bool) -> Vec<Turn<'a>> {
     let mut turns = Vec::new();
     for (end, message) in (1..).zip(&request.messages).skip(opening) {
         let role = if message.role == Role::Assistant { Role::Assistant } else { Role::User };
+        thoughts[end - 1].iter().for_each(|thought| add(&mut turns, role, Block::Thought(thought)));
         if let Some(id) = &message.tool_call_id {
-            add(&mut turns, role, Block::ToolResult { tool_use_id: tool_id(id), content: &message.content });
+            let (content, is_error) = (&message.content, message.tool_failed);
+            add(&mut turns, role, Block::ToolResult { tool_use_id: tool_id(id), content, is_error });
         } else if let Some(text) = spoken(message) {
             add(&mut turns, role, Block::text(text, end));
         }

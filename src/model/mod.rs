@@ -7,6 +7,7 @@
 mod address;
 mod cache;
 mod call;
+mod calls;
 mod chat;
 mod connection;
 mod failure;
@@ -22,6 +23,7 @@ mod parameters;
 mod probe;
 mod protocol;
 mod reading;
+mod replay;
 mod reply;
 mod room;
 pub mod services;

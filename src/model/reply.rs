@@ -3,13 +3,15 @@
 mod echo;
 mod thought;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use serde_json::Value;
 
 use self::echo::Echo;
 use self::thought::{Opened, Splitter};
+use super::calls::{CallPart, Calls, Thought};
 use super::fragment::Joiner;
+use super::replay::Origin;
 use super::{Connection, Failure, FailureKind, parameters};
 use crate::prompt::{Request, ToolCall};
 use crate::text;
@@ -64,6 +66,7 @@ pub struct Expected {
     several_choices: bool,
     echo: Echo,
     splitter: Splitter,
+    origin: Origin,
 }
 
 impl Expected {
@@ -84,6 +87,7 @@ impl Expected {
             several_choices: parameters::asks_for_several(connection, &request.sampler),
             echo: Echo::new(prefill.unwrap_or_default(), connection.echoes_prefill()),
             splitter: Splitter::new(tags, opened),
+            origin: Origin::new(connection, request),
         }
     }
 }
@@ -118,15 +122,15 @@ pub struct Reply {
     reasoned: String,
     /// The service's words on why it withholds the reply.
     refusal: Vec<u8>,
-    /// Each with its arguments so far.
-    tool_calls: BTreeMap<u64, (ToolCall, Vec<u8>)>,
+    tool_calls: Calls,
+    origin: Origin,
     bytes: usize,
 }
 
 impl Reply {
     pub fn new(expected: &Expected) -> Self {
-        let (echo, splitter) = (expected.echo.clone(), expected.splitter.clone());
-        Self { several_choices: expected.several_choices, echo, splitter, ..Self::default() }
+        let (echo, splitter, origin) = (expected.echo.clone(), expected.splitter.clone(), expected.origin.clone());
+        Self { several_choices: expected.several_choices, echo, splitter, origin, ..Self::default() }
     }
 
     pub fn text(&mut self, fragment: &[u8]) {
@@ -156,17 +160,15 @@ impl Reply {
         self.refusal.extend_from_slice(words);
     }
 
-    /// Adds a fragment to the call at `index`.
-    pub fn tool_call(&mut self, index: u64, id: Option<String>, name: Option<String>, arguments: &[u8]) {
-        let (call, written) = self.tool_calls.entry(index).or_default();
-        for (field, value) in [(&mut call.id, id), (&mut call.name, name)] {
-            if let Some(value) = value.filter(|value| !value.is_empty()) {
-                self.bytes += value.len();
-                *field = value;
-            }
-        }
-        self.bytes += arguments.len();
-        written.extend_from_slice(arguments);
+    pub fn tool_call(&mut self, part: CallPart) {
+        self.bytes += part.size();
+        self.tool_calls.add(part);
+    }
+
+    /// Keeps a block of reasoning as it came, in case calls follow. Its text is counted as reasoning.
+    pub fn thought(&mut self, index: u64, part: Thought) {
+        self.bytes += part.signature.len() + part.encrypted.as_ref().map_or(0, String::len);
+        self.tool_calls.think(index, part);
     }
 
     pub fn has_tool_calls(&self) -> bool {
@@ -227,8 +229,13 @@ impl Reply {
             });
         }
         let refusal = (finish == Finish::ContentFilter).then(|| refused("the model service cut the reply off"));
-        let calls = self.tool_calls.into_values();
-        let tool_calls = calls.map(|(call, written)| ToolCall { arguments: Joiner::whole(&written), ..call }).collect();
+        let tool_calls = self.tool_calls.finish(&self.origin, &self.reasoned);
+        // Gemini says `stop` after its calls, and a relay may announce calls that it does not have.
+        let finish = match finish {
+            Finish::Stop | Finish::ToolCalls if tool_calls.is_empty() => Finish::Stop,
+            Finish::Stop => Finish::ToolCalls,
+            other => other,
+        };
         // A relay may give the same reasoning both ways.
         let tagged = Some(self.splitter.reasoning()).filter(|tagged| *tagged != self.reasoned.trim());
         let reasoning = self.reasoned + tagged.unwrap_or_default();

@@ -29,6 +29,8 @@ pub struct Service {
     pub thinking_tokens: u32,
     /// It refuses a past tool call that comes without `reasoning_content`.
     pub wants_reasoning_back: bool,
+    /// It refuses a past tool call that comes without a thought signature.
+    pub signs_calls: bool,
     /// It refuses a chat that ends with the assistant, unless that is a prefill.
     pub wants_user_last: bool,
     /// It refuses a message that has neither text nor tool calls.

@@ -1,5 +1,7 @@
 //! What only some requests hold: tool calls, cache marks and a routing key.
 
+mod tools;
+
 use serde_json::{Value, json};
 use tavernd::api::{ConnectionSettings, ModelProtocol};
 
@@ -9,7 +11,7 @@ use super::*;
 use crate::prompt::{Message, Role, ToolCall};
 
 fn roll(id: &str, arguments: &str) -> ToolCall {
-    ToolCall { id: id.into(), name: "roll".into(), arguments: arguments.into() }
+    ToolCall { id: id.into(), name: "roll".into(), arguments: arguments.into(), replay: None }
 }
 
 /// The messages that `service` is sent for a chat with a tool round in it.
@@ -84,7 +86,7 @@ fn the_fragments_of_a_call_are_joined_in_both_protocols() {
             &mut reply,
         );
     }
-    assert_eq!(reply.end().unwrap().tool_calls, [roll("a", "{\"sides\":6}"), roll("b", "")]);
+    assert_eq!(reply.end().unwrap().tool_calls, [roll("a", "{\"sides\":6}"), roll("b", "{}")]);
 
     let mut reply = Reply::default();
     let block = json!({ "type": "tool_use", "id": "a", "name": "roll", "input": {} });

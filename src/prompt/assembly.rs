@@ -192,6 +192,7 @@ pub fn assemble(chat: Chat, turn: &Turn) -> Result<Assembly, Stopped> {
             routing_key: Some(text::sha256(chat.chat_seed.to_le_bytes())[..32].to_owned()),
             messages: messages.into_iter().map(message).collect(),
             sampler: Sampler { max_tokens: setup.reply_limit(), ..setup.preset().sampler().clone() },
+            tools: Default::default(),
             prefill: prefill.is_some(),
             files: Default::default(),
         },
@@ -231,6 +232,6 @@ fn locate_parts(messages: &[Draft], chat: Chat, turn: &Turn) -> (Vec<Section>, V
 }
 
 fn message(draft: Draft) -> Message {
-    let Draft { role, name, content, pictures, tool_calls, tool_call_id, .. } = draft;
-    Message { role, name, content: content.text, pictures, tool_calls, tool_call_id }
+    let Draft { role, name, content, pictures, tool_calls, tool_call_id, tool_failed, .. } = draft;
+    Message { role, name, content: content.text, pictures, tool_calls, tool_call_id, tool_failed }
 }

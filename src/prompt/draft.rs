@@ -108,6 +108,7 @@ pub struct Draft {
     pub lacks_pictures: bool,
     pub tool_calls: Vec<ToolCall>,
     pub tool_call_id: Option<String>,
+    pub tool_failed: bool,
     /// Squashing leaves it alone.
     pub stands_alone: bool,
     /// It is sent even without text.
@@ -148,7 +149,9 @@ impl Draft {
         }
         let count = |text: &str| u64::from(memo.tokens(text));
         let content = self.known_tokens.map_or_else(|| count(&self.content.text), u64::from);
-        let calls: u64 = self.tool_calls.iter().map(|call| FRAME + count(&call.name) + count(&call.arguments)).sum();
+        let replayed = |call: &ToolCall| call.replay.as_ref().map_or(0, |replay| count(&replay.reasoning));
+        let call = |call: &ToolCall| FRAME + count(&call.name) + count(&call.arguments) + replayed(call);
+        let calls: u64 = self.tool_calls.iter().map(call).sum();
         let pictures: u64 = self.pictures.iter().map(Picture::tokens).sum();
         FRAME + content + calls + pictures + self.name.as_deref().map_or(0, |name| count(name) + 1)
     }

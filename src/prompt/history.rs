@@ -185,6 +185,7 @@ impl<'a> History<'a> {
             lacks_pictures,
             tool_calls: message.tool_calls.to_vec(),
             tool_call_id: message.tool_call_id.map(String::from),
+            tool_failed: message.tool_failed,
             may_be_empty: edited.is_some_and(|(text, _)| text.is_empty()) && !message.text.is_empty(),
             ..Draft::default()
         }

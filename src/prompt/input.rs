@@ -65,6 +65,7 @@ pub struct ChatMessage<'a> {
     pub time: i64,
     pub tool_calls: &'a [ToolCall],
     pub tool_call_id: Option<&'a str>,
+    pub tool_failed: bool,
 }
 
 impl<'a> ChatMessage<'a> {

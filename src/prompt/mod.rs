@@ -36,6 +36,7 @@ mod stored;
 #[cfg(test)]
 pub mod tests;
 mod tokens;
+mod tool;
 
 #[cfg(test)]
 use assembly::Stopped;
@@ -56,7 +57,7 @@ pub use picture::{Picture, PictureData};
 pub use preset::{Preset, Prompt};
 pub use recall::{Memory, Recalled};
 pub use reply::ReplyGate;
-pub use request::{Message, Request, Role, Sampler, ToolCall};
+pub use request::{Message, Request, Role, Sampler};
 pub use round::{Cue, Round, SpeakingOrder, round};
 pub use scripts::Script;
 pub use setup::{
@@ -67,3 +68,4 @@ pub use stored::{
     GroupGreetings, Stored, display_texts, greeting, greetings, group_greetings, impersonation, stored_continuation,
     stored_edit, stored_greeting, stored_input, stored_reasoning, stored_reply,
 };
+pub use tool::{Replay, Tool, ToolCall, ToolChoice, Tools};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tavernd::api::PromptRole;
 
-use super::{Picture, PictureData};
+use super::{Picture, PictureData, ToolCall, Tools};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -14,7 +14,7 @@ pub enum Role {
     System,
     User,
     Assistant,
-    /// The result of a tool call. tavernd runs no tools, but imported chats hold them.
+    /// The result of a tool call.
     Tool,
 }
 
@@ -50,14 +50,8 @@ pub struct Message {
     pub tool_calls: Vec<ToolCall>,
     /// The call that a [`Role::Tool`] message answers.
     pub tool_call_id: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ToolCall {
-    pub id: String,
-    pub name: String,
-    /// JSON text, as the model wrote it.
-    pub arguments: String,
+    /// That call failed, and the content says why.
+    pub tool_failed: bool,
 }
 
 /// The preset's generation settings. The connection decides which of them its service is sent.
@@ -82,6 +76,7 @@ pub struct Sampler {
 pub struct Request {
     pub messages: Vec<Message>,
     pub sampler: Sampler,
+    pub tools: Tools,
     /// The last message is the start of the reply, for the model to continue.
     pub prefill: bool,
     /// How many leading messages the chat's next request is expected to start with too; 0 if that is not known.

@@ -7,6 +7,7 @@ use tavernd::api::{ChatMessage, ContentBlock, Message, MessageRole, Origin, Orig
 
 use super::{Logged, Session};
 use crate::error::Result;
+use crate::prompt::ToolCall;
 use crate::store::{Db, Event, MessageKey};
 
 const ALL: RangeInclusive<i64> = 0..=i64::MAX;
@@ -92,6 +93,16 @@ impl Logged {
         join(&self.content, "reasoning")
     }
 
+    pub fn tool_calls(&self) -> Vec<ToolCall> {
+        let call = |block: &ContentBlock| ToolCall {
+            id: block.id().to_owned(),
+            name: block.name().to_owned(),
+            arguments: block.arguments().to_owned(),
+            replay: block.replay.as_deref().and_then(|json| serde_json::from_str(json).ok()),
+        };
+        self.content.iter().filter(|block| block.r#type == "tool-call").map(call).collect()
+    }
+
     pub fn origin(&self) -> OriginKind {
         match self.role() {
             _ if self.context.is_some() => OriginKind::Context,
@@ -111,6 +122,17 @@ pub fn message_key(id: &str) -> Option<MessageKey> {
 /// `kind` is `text` or `reasoning`.
 pub fn text_block(kind: &str, text: String) -> ContentBlock {
     ContentBlock { r#type: kind.to_owned(), text: Some(text), ..ContentBlock::default() }
+}
+
+pub fn call_block(call: ToolCall) -> ContentBlock {
+    ContentBlock {
+        r#type: "tool-call".to_owned(),
+        id: Some(call.id),
+        name: Some(call.name),
+        arguments: Some(call.arguments),
+        replay: call.replay.map(|replay| serde_json::json!(replay).to_string()),
+        ..ContentBlock::default()
+    }
 }
 
 pub fn join<'a>(blocks: &'a [ContentBlock], kind: &str) -> Cow<'a, str> {

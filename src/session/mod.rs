@@ -11,7 +11,7 @@ mod window;
 
 pub use self::branch::{create, fork, new_id, release, replay, restart};
 pub use self::catalog::{info, last_turn, list, page_size, rename, title_from, waiting};
-pub use self::history::{Entry, entries, history, join, joined, message_key, messages, text_block};
+pub use self::history::{Entry, call_block, entries, history, join, joined, message_key, messages, text_block};
 pub use self::sweep::sweep;
 pub use self::window::{tail, window};
 use crate::error::{Code, Result};

@@ -21,6 +21,7 @@ pub struct Line {
     pictures: Vec<Picture>,
     tool_calls: Vec<ToolCall>,
     tool_call_id: Option<String>,
+    tool_failed: bool,
 }
 
 impl Line {
@@ -38,6 +39,7 @@ impl Line {
             pictures: &self.pictures,
             tool_calls: &self.tool_calls,
             tool_call_id: self.tool_call_id.as_deref(),
+            tool_failed: self.tool_failed,
         }
     }
 }
@@ -72,10 +74,11 @@ pub fn lines(entries: Vec<Entry>) -> Vec<Line> {
             role: Role::Tool,
             text: entry.edit.clone().unwrap_or_else(|| join(&result.content, "text").into_owned()),
             tool_call_id: result.tool_call_id.clone(),
+            tool_failed: result.is_error(),
             ..Line::default()
         }));
         if lines.len() == before {
-            let tool_calls = blocks("tool-call").map(tool_call).collect();
+            let tool_calls = entry.message.tool_calls();
             let (role, speaker) = (role(entry.message.role()), entry.message.speaker.take());
             let is_as_logged = entry.edit.is_none() && entry.message.stored_text.is_none();
             let block_starts = if is_as_logged { block_starts(&entry.message.content) } else { Vec::new() };
@@ -94,7 +97,7 @@ pub fn lines(entries: Vec<Entry>) -> Vec<Line> {
                 pictures: entry.message.pictures.iter().map(picture).collect(),
                 tool_calls,
                 text: entry.into_text(),
-                tool_call_id: None,
+                ..Line::default()
             });
         }
     }
@@ -111,11 +114,7 @@ fn picture(picture: &api::Picture) -> Picture {
     Picture { hash: picture.hash.clone(), size: Some((picture.width, picture.height)) }
 }
 
-fn tool_call(block: &ContentBlock) -> ToolCall {
-    ToolCall { id: block.id().to_owned(), name: block.name().to_owned(), arguments: block.arguments().to_owned() }
-}
-
-/// Services refuse a call without its result, and the reverse. tavernd answers no call, and a half may be hidden.
+/// Services refuse a call without its result, and the reverse. A call may go unanswered, and a half may be hidden.
 fn drop_unpaired(lines: &mut Vec<Line>) {
     for round in lines.chunk_by_mut(|_, next| next.role == Role::Tool) {
         let [caller, results @ ..] = round else { continue };

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use tavernd::api::{ContentBlock, Failure, Trigger, TurnEnd, TurnReason, TurnStart, Usage};
+use tavernd::api::{Failure, Trigger, TurnEnd, TurnReason, TurnStart, Usage};
 
 use super::inputs::Inputs;
 use super::lines::Line;
@@ -86,13 +86,7 @@ impl Outcome {
             status: None,
         });
         let mut reply = self.reply_from(Draft { text: ending.text, reasoning: ending.reasoning, ..Draft::default() });
-        reply.content.extend(ending.tool_calls.into_iter().map(|call| ContentBlock {
-            r#type: "tool-call".to_owned(),
-            id: Some(call.id),
-            name: Some(call.name),
-            arguments: Some(call.arguments),
-            ..ContentBlock::default()
-        }));
+        reply.content.extend(ending.tool_calls.into_iter().map(session::call_block));
         self.reply = Some(Logged { cut_at, ..reply });
     }
 

@@ -94,6 +94,7 @@ fn block(json: Value) -> ContentBlock {
     let mut rest = Object::open(json);
     let mut take = |key| json.text_at(&[key]).inspect(|_| rest.remove(key));
     let mut block = ContentBlock {
+        replay: None,
         r#type: take("type").unwrap_or_default(),
         text: take("text"),
         id: take("id"),

@@ -1,9 +1,10 @@
 //! What a Chat Completions service answers. Any member may be null or absent.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::channel::Channel;
+use crate::model::calls::CallPart;
 use crate::model::fragment::{Fragment, Joiner};
 use crate::model::frames::is_keep_alive;
 use crate::model::reply::{Reply, count};
@@ -71,6 +72,11 @@ struct Call {
     index: Option<u64>,
     id: Option<String>,
     function: Option<Function>,
+    /// Named only to keep it out of the rest.
+    #[serde(rename = "type")]
+    _kind: Value,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -172,7 +178,13 @@ impl Said {
         let calls = self.tool_calls.filter(|_| is_delta || !reply.has_tool_calls());
         for (position, call) in (0..).zip(calls.into_iter().flatten()) {
             let Function { name, arguments } = call.function.unwrap_or_default();
-            reply.tool_call(call.index.unwrap_or(position), call.id, name, &arguments.bytes);
+            reply.tool_call(CallPart {
+                index: if is_delta { call.index } else { Some(position) },
+                id: call.id.unwrap_or_default(),
+                name: name.unwrap_or_default(),
+                arguments: arguments.bytes,
+                members: call.rest,
+            });
         }
         Ok(())
     }

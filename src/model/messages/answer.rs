@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::model::calls::{CallPart, Thought};
 use crate::model::fragment::Fragment;
 use crate::model::reply::{Reply, count};
 use crate::model::{Failure, Finish, Usage, finish};
@@ -30,6 +31,8 @@ struct Block {
     r#type: String,
     text: Fragment,
     thinking: Fragment,
+    signature: Option<String>,
+    data: Option<Value>,
     id: Option<String>,
     name: Option<String>,
     input: Option<Map<String, Value>>,
@@ -74,15 +77,22 @@ impl Event {
 
 impl Block {
     fn read(self, index: u64, reply: &mut Reply) {
+        let part = |arguments| CallPart { index: Some(index), arguments, ..CallPart::default() };
         match self.r#type.as_str() {
             "text" | "text_delta" => reply.text(&self.text.bytes),
-            "thinking" | "thinking_delta" => reply.reasoning(&self.thinking.bytes),
+            "thinking" | "thinking_delta" | "signature_delta" | "redacted_thinking" => {
+                reply.reasoning(&self.thinking.bytes);
+                let encrypted = self.data.as_ref().and_then(Value::as_str).map(str::to_owned);
+                let signature = self.signature.unwrap_or_default();
+                reply.thought(index, Thought { text: self.thinking.bytes, signature, encrypted });
+            }
             "tool_use" => {
                 // In a stream the input starts as `{}`, and its text follows.
                 let input = self.input.filter(|input| !input.is_empty()).map(|input| Value::from(input).to_string());
-                reply.tool_call(index, self.id, self.name, input.unwrap_or_default().as_bytes());
+                let (id, name) = (self.id.unwrap_or_default(), self.name.unwrap_or_default());
+                reply.tool_call(CallPart { id, name, ..part(input.unwrap_or_default().into_bytes()) });
             }
-            "input_json_delta" => reply.tool_call(index, None, None, &self.partial_json.bytes),
+            "input_json_delta" => reply.tool_call(part(self.partial_json.bytes)),
             _ => {}
         }
     }

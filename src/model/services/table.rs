@@ -28,6 +28,7 @@ pub const CUSTOM: Service = Service {
     parses_reasoning: false,
     thinking_tokens: 4096,
     wants_reasoning_back: false,
+    signs_calls: false,
     wants_user_last: false,
     wants_text: false,
     sighted: Sighted::Only(&[]),
@@ -180,6 +181,7 @@ pub static SERVICES: [Service; 14] = [
     },
     Service {
         id: "gemini",
+        signs_calls: true,
         name: "Gemini",
         url: Some("https://generativelanguage.googleapis.com/v1beta/openai"),
         sighted: Sighted::AllBut(&["gemma-3-1b", "gemma-3n"]),

@@ -146,7 +146,7 @@ fn imported_context_is_expanded_and_escaped_and_comes_before_the_policy() {
 
 #[test]
 fn a_tool_result_is_never_sent_without_its_call() {
-    let calls = [ToolCall { id: "c".into(), name: "roll".into(), arguments: "die ".repeat(100) }];
+    let calls = [ToolCall { id: "c".into(), name: "roll".into(), arguments: "die ".repeat(100), replay: None }];
     let history = [
         ChatMessage { role: Role::Assistant, tool_calls: &calls, ..Default::default() },
         ChatMessage { role: Role::Tool, text: "4", tool_call_id: Some("c"), ..Default::default() },
