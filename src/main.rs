@@ -15,6 +15,7 @@ mod legacy;
 mod library;
 mod memory;
 mod model;
+mod openai;
 mod prompt;
 mod rpc;
 mod server;

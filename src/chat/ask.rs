@@ -18,7 +18,7 @@ use crate::turn::{self, Speakers, Turns};
 
 const MAX_MORE_ROUNDS: u32 = 100;
 /// The request itself may be far larger, for its pictures.
-const MAX_TEXT_MIB: usize = 1;
+pub(super) const MAX_TEXT_MIB: usize = 1;
 
 /// A turn that has been accepted.
 pub struct Asked {

@@ -41,31 +41,31 @@ pub fn publish(db: &Db, chat: &mut Chat, listing: Listing, played_at: i64) -> Re
 }
 
 pub fn start(turns: &Arc<Turns>, request: StartPlaythroughRequest) -> Result<Story> {
+    view::last_page(turns, &turns.store.write(|db| begin(turns, db, request))?.id)
+}
+
+pub(super) fn begin(turns: &Turns, db: &Db, request: StartPlaythroughRequest) -> Result<Chat> {
     let title = request.title.as_deref().map(listing::check_title).transpose()?;
-    let id = turns.store.write(|db| {
-        let first = request.cast.as_ref().and_then(|cast| cast.members.first()).map(|member| &member.character_id);
-        let card_id = Some(&request.character_id).filter(|id| !id.is_empty()).or(first);
-        let card_id =
-            card_id.ok_or_else(|| Code::InvalidRequest.error("a playthrough needs a characterId or a cast"))?;
-        let (card, mut chat) = (characters::summary(db, card_id)?, db.add_chat()?);
-        let root = db.add_session(&session::new_id(), Some(chat.key), clock::now())?;
-        db.set_title(root.key, &card.name)?;
-        selection::change(db, &chat.holder(), |chosen| {
-            selection::choose_character(db, chosen, Some(&card.id), request.character.unwrap_or_default())?;
-            let user_id = request.user_id.or(users::default(db)?);
-            selection::choose_persona(db, chosen, user_id.as_deref().filter(|id| !id.is_empty()))?;
-            selection::choose_books(db, chosen, request.world_book_ids)?;
-            request.preset_id.map_or(Ok(()), |id| selection::choose_preset(db, chosen, Some(&id)))
-        })?;
-        let listing = listing::with_card(Listing { title, root: Some(root.id), ..Listing::default() }, &card);
-        publish(db, &mut chat, listing, clock::now())?;
-        if request.cast.is_some() {
-            scene::set_cast(db, &mut chat, request.cast)?;
-            scene::open_group(turns, db, &mut chat)?;
-        }
-        Ok(chat.id)
+    let first = request.cast.as_ref().and_then(|cast| cast.members.first()).map(|member| &member.character_id);
+    let card_id = Some(&request.character_id).filter(|id| !id.is_empty()).or(first);
+    let card_id = card_id.ok_or_else(|| Code::InvalidRequest.error("a playthrough needs a characterId or a cast"))?;
+    let (card, mut chat) = (characters::summary(db, card_id)?, db.add_chat()?);
+    let root = db.add_session(&session::new_id(), Some(chat.key), clock::now())?;
+    db.set_title(root.key, &card.name)?;
+    selection::change(db, &chat.holder(), |chosen| {
+        selection::choose_character(db, chosen, Some(&card.id), request.character.unwrap_or_default())?;
+        let user_id = request.user_id.or(users::default(db)?);
+        selection::choose_persona(db, chosen, user_id.as_deref().filter(|id| !id.is_empty()))?;
+        selection::choose_books(db, chosen, request.world_book_ids)?;
+        request.preset_id.map_or(Ok(()), |id| selection::choose_preset(db, chosen, Some(&id)))
     })?;
-    view::last_page(turns, &id)
+    let listing = listing::with_card(Listing { title, root: Some(root.id), ..Listing::default() }, &card);
+    publish(db, &mut chat, listing, clock::now())?;
+    if request.cast.is_some() {
+        scene::set_cast(db, &mut chat, request.cast)?;
+        scene::open_group(turns, db, &mut chat)?;
+    }
+    Ok(chat)
 }
 
 /// Every variant of the copy names its one new session, so the two chats never write to the same.

@@ -6,6 +6,7 @@ mod again;
 mod ask;
 mod create;
 mod delete;
+pub mod follow;
 pub mod listing;
 pub mod members;
 pub mod messages;

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{members, tree};
+use super::{follow, members, tree};
 use crate::clock;
 use crate::error::Result;
 use crate::session::{self, Entry, Session};
@@ -33,7 +33,8 @@ pub fn place(db: &Db, session: &Session) -> Result<()> {
     {
         tree::move_head(db, &mut chat, &left, &session.id)?;
     }
-    catch_up(db, &mut chat)
+    catch_up(db, &mut chat)?;
+    follow::note(db, &chat, session)
 }
 
 pub(super) fn is_behind(db: &Db, chat: &Chat) -> Result<bool> {

@@ -96,6 +96,7 @@ pub fn write(connection: &Connection, request: &Request, out: &mut Vec<u8>) -> U
     let mut messages: Vec<_> = request.messages.iter().map(|message| sent(connection, request, message)).collect();
     let mut members = parameters::taken(connection, &request.sampler);
     tools::offer(&request.tools, &mut members);
+    members.extend(request.format.clone().map(|format| ("response_format".into(), format)));
     let mut url = connection.url.join("/chat/completions");
     if let Some((Routing::Member(name), key)) = cache::routing(connection, request) {
         members.insert(name.into(), key.into());

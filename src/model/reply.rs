@@ -59,6 +59,19 @@ pub struct Usage {
     pub reasoning_tokens: u64,
 }
 
+impl From<Usage> for tavernd::api::Usage {
+    fn from(usage: Usage) -> Self {
+        let count = |tokens: u64| tokens.try_into().unwrap_or(i64::MAX);
+        Self {
+            input_tokens: count(usage.input_tokens),
+            output_tokens: count(usage.output_tokens),
+            cached_tokens: count(usage.cached_tokens),
+            cache_write_tokens: count(usage.cache_write_tokens),
+            reasoning_tokens: count(usage.reasoning_tokens),
+        }
+    }
+}
+
 /// What the request means for the reading of its answer.
 #[derive(Default)]
 pub struct Expected {

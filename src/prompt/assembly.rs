@@ -11,13 +11,15 @@ use super::lore::{Lore, Offer};
 use super::scripts::Stage;
 use super::stored::{self, Run};
 use super::{
-    Chat, ChatMessage, ChatState, Diagnostic, DiagnosticKind, LoreReport, Message, Request, Role, Sampler, Source,
-    Turn, Variables, merge,
+    Chat, ChatMessage, ChatState, Diagnostic, DiagnosticKind, LoreReport, Message, Request, Role, Source, Turn,
+    Variables, merge,
 };
 use crate::text;
 
 const PICTURES_LEFT_OUT: &str = "pictures were left out: only the newest that users have sent go to the model, and \
                                  only if its connection has `pictures` on";
+
+const TOOLS_LEFT_OUT: &str = "the tools were left out: they would take more than half of the context";
 
 /// A request and its account. The ranges of `sections` and `history` cover every message, but for line breaks between
 /// them.
@@ -181,6 +183,10 @@ pub fn assemble(chat: Chat, turn: &Turn) -> Result<Assembly, Stopped> {
     if messages.iter().any(|draft| draft.lacks_pictures) {
         macros.diagnostics.add(DiagnosticKind::PicturesLeftOut.says(PICTURES_LEFT_OUT));
     }
+    let has_tools = setup.tool_tokens(chat.memo).is_some();
+    if !has_tools {
+        macros.diagnostics.add(DiagnosticKind::ToolsLeftOut.says(TOOLS_LEFT_OUT));
+    }
     let messages = merge::finish(messages, setup);
     let prefill = messages.last().filter(|last| last.role == Role::Assistant).and_then(|last| last.as_prefill);
     let (sections, placed) = locate_parts(&messages, chat, turn);
@@ -191,8 +197,9 @@ pub fn assemble(chat: Chat, turn: &Turn) -> Result<Assembly, Stopped> {
             stable: messages.iter().position(|draft| draft.moves).unwrap_or(0),
             routing_key: Some(text::sha256(chat.chat_seed.to_le_bytes())[..32].to_owned()),
             messages: messages.into_iter().map(message).collect(),
-            sampler: Sampler { max_tokens: setup.reply_limit(), ..setup.preset().sampler().clone() },
-            tools: Default::default(),
+            sampler: setup.sampler(),
+            tools: if has_tools { setup.wishes.tools.clone() } else { Default::default() },
+            format: setup.wishes.format.clone(),
             prefill: prefill.is_some(),
             files: Default::default(),
         },

@@ -25,7 +25,9 @@ impl Setup {
     /// The limit that is sent. Without a preset, it is left to the connection.
     pub(super) fn reply_limit(&self) -> Option<u32> {
         let fallback = self.preset.is_some().then_some(DEFAULT_REPLY);
-        self.preset().sampler().max_tokens.or(self.model.reply_tokens).or(fallback)
+        // A client knows nothing of the context, and may ask for all of it.
+        let wished = self.wishes.sampler.max_tokens.map(|wished| wished.min(self.context_size() / 2));
+        wished.or(self.preset().sampler().max_tokens).or(self.model.reply_tokens).or(fallback)
     }
 
     pub(super) fn reply_size(&self) -> u32 {

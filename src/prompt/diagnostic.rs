@@ -24,6 +24,7 @@ pub enum DiagnosticKind {
     OrderDangling,
     MovedBeforeToolCall,
     PicturesLeftOut,
+    ToolsLeftOut,
     TemplateSkipped,
     TemplateConflict,
 }
@@ -41,6 +42,7 @@ impl DiagnosticKind {
             Self::OrderDangling => "order_dangling",
             Self::MovedBeforeToolCall => "moved_before_tool_call",
             Self::PicturesLeftOut => "pictures_left_out",
+            Self::ToolsLeftOut => "tools_left_out",
             Self::TemplateSkipped => "template_skipped",
             Self::TemplateConflict => "auto_conflict",
         }

@@ -52,7 +52,8 @@ pub fn fit(
 
     let (imported, prompts): (Vec<_>, Vec<_>) = (blocks.iter().filter_map(Block::fixed))
         .partition(|draft| draft.content.sources().any(|source| source.kind == SourceKind::ImportContext));
-    let (imported, prompts) = (imported.into_iter().map(cost).sum(), prompts.into_iter().map(cost).sum());
+    let (imported, prompts) = (imported.into_iter().map(cost).sum(), prompts.into_iter().map(cost).sum::<u64>());
+    let prompts = prompts + setup.tool_tokens(memo).unwrap_or_default();
     // Without the message that it is to answer, the model would write a reply to nothing.
     let mut newest = 0;
     if has_history && !newest_is_placed && history.len() > 0 {

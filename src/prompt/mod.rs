@@ -37,6 +37,7 @@ mod stored;
 pub mod tests;
 mod tokens;
 mod tool;
+mod wishes;
 
 #[cfg(test)]
 use assembly::Stopped;
@@ -69,3 +70,4 @@ pub use stored::{
     stored_edit, stored_greeting, stored_input, stored_reasoning, stored_reply,
 };
 pub use tool::{Replay, Tool, ToolCall, ToolChoice, Tools};
+pub use wishes::Wishes;

@@ -55,7 +55,8 @@ pub struct Message {
 }
 
 /// The preset's generation settings. The connection decides which of them its service is sent.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Sampler {
     pub temperature: Option<f64>,
     pub top_p: Option<f64>,
@@ -77,6 +78,8 @@ pub struct Request {
     pub messages: Vec<Message>,
     pub sampler: Sampler,
     pub tools: Tools,
+    /// A `response_format`, which only Chat Completions is sent.
+    pub format: Option<serde_json::Value>,
     /// The last message is the start of the reply, for the model to continue.
     pub prefill: bool,
     /// How many leading messages the chat's next request is expected to start with too; 0 if that is not known.

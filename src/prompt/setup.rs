@@ -23,6 +23,10 @@ pub struct Setup {
     pub guests: Vec<String>,
     /// The labels and the guard on global variables hold after the last guest has left, too.
     pub has_had_guests: bool,
+    /// That guard alone holds for a chat that a program has played through `/v1`.
+    pub has_had_clients: bool,
+    /// Of this request alone.
+    pub wishes: Arc<super::Wishes>,
     pub greeting_index: usize,
     /// Keeps the preset's `main` prompt even if the card has a system prompt.
     pub ignore_system_prompt: bool,

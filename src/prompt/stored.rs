@@ -97,7 +97,8 @@ impl<'a> Run<'a> {
             steady_start: chat.state.steady_start,
         };
         // Guests can make a model write any macro, and the owner's other chats read these.
-        let globals = if chat.setup.is_shared() { chat.globals.clone() } else { variables.global };
+        let is_guarded = chat.setup.is_shared() || chat.setup.has_had_clients;
+        let globals = if is_guarded { chat.globals.clone() } else { variables.global };
         Stored { text, state, globals, diagnostics: diagnostics.into_vec(), wants_more }
     }
 }

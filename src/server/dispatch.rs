@@ -11,7 +11,7 @@ use axum::Router;
 use axum::extract::Request;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, REFERRER_POLICY, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderName, HeaderValue, StatusCode};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use futures_util::FutureExt;
 use gateway::{Api, Envelope, Fault, Route};
@@ -23,11 +23,13 @@ use super::timing::KeepAlive;
 use super::{Settings, body, grpc, pages, routes, sign_in};
 use crate::app::App;
 use crate::error::{Code, Error};
+use crate::openai;
 use crate::rpc::Rpc;
 
 const OPENAPI: &str = include_str!(concat!(env!("OUT_DIR"), "/openapi.json"));
 /// The headers that a script of another origin needs and could not otherwise read.
-const EXPOSED: [&str; 5] = ["content-disposition", "etag", "grpc-status", "grpc-message", "grpc-status-details-bin"];
+const EXPOSED: [&str; 6] =
+    [openai::CHAT_HEADER, "content-disposition", "etag", "grpc-status", "grpc-message", "grpc-status-details-bin"];
 const PREFLIGHT_LIFE: Duration = Duration::from_secs(600);
 
 pub struct Dispatch {
@@ -47,8 +49,9 @@ impl Dispatch {
             .flat_map(|service| service(&rpc))
             .collect();
         let routes: Arc<[_]> = endpoints.iter().map(|endpoint| endpoint.route).collect();
-        let mut json = gateway::router(routes::APIS, endpoints, pages::router(settings.frontend))
-            .route("/openapi.json", get(([(CONTENT_TYPE, "application/json; charset=utf-8")], OPENAPI)));
+        let mut json =
+            gateway::router(routes::APIS, endpoints, pages::router(settings.frontend).merge(openai::router(app)))
+                .route("/openapi.json", get(([(CONTENT_TYPE, "application/json; charset=utf-8")], OPENAPI)));
         if let Some(token) = &settings.access.token {
             json = json.route(sign_in::PATH, sign_in::route(token.clone()));
         }
@@ -120,11 +123,13 @@ enum Caller {
     /// With its media type, which tells gRPC from the kinds of gRPC-Web.
     Grpc(HeaderValue),
     Browser,
+    OpenAi,
 }
 
 impl Caller {
     fn of(request: &Request) -> Self {
         match (Api::owning(routes::APIS, request.uri().path()), request.headers().get(CONTENT_TYPE)) {
+            (None, _) if request.uri().path().starts_with(openai::PREFIX) => Self::OpenAi,
             // The JSON APIs have paths of their own, where a gRPC media type is just a wrong one.
             (None, Some(kind)) if kind.as_bytes().starts_with(b"application/grpc") => Self::Grpc(kind.clone()),
             (None, _) if pages::is_visit(request) => Self::Browser,
@@ -143,6 +148,7 @@ impl Caller {
                 response.headers_mut().insert(CONTENT_TYPE, media_type);
                 response
             }
+            Self::OpenAi => openai::Refusal::from(error).into_response(),
             Self::Browser if error.code == Code::AccessTokenRequired => sign_in::prompt(),
             // The templates API calls a foreign origin bad input, like every other refusal of its own.
             Self::Json(Some(api)) if api.envelope == Envelope::Bare => {

@@ -89,6 +89,12 @@ impl Logged {
         join(&self.content, "text")
     }
 
+    /// What watchers were told of a reply's text.
+    pub fn streamed(&self) -> String {
+        let text = self.text();
+        self.cut_at.and_then(|end| text.get(..end as usize)).unwrap_or(&text).to_owned()
+    }
+
     pub fn reasoning(&self) -> Cow<'_, str> {
         join(&self.content, "reasoning")
     }
@@ -193,9 +199,13 @@ pub(super) fn edited(
     events: Vec<Event<Logged>>,
 ) -> Result<Vec<Entry>> {
     let mut edits = db.edits(&session.holder(), seqs)?;
+    // An edit may then be a client's. The owner's has had its macros run already.
+    let edits_are_literal =
+        edits.values().any(|edit| edit.text.is_some()) && db.scene(&session.holder())?.has_had_clients;
     let entry = |event: Event<Logged>| {
-        let (key, Event { time, data: message, .. }) = (event.key(), event);
+        let (key, Event { time, data: mut message, .. }) = (event.key(), event);
         let edit = edits.remove(&key).unwrap_or_default();
+        message.literal |= edits_are_literal && edit.text.is_some();
         let is_listed = !(edit.deleted || message.deleted || message.unlisted);
         is_listed.then(|| Entry { key, time, edit: edit.text, hidden: edit.hidden.unwrap_or(message.hidden), message })
     };

@@ -28,6 +28,7 @@ const STEPS: &[Step] = &[
     Step::SqlThen(include_str!("migrations/10_chats.sql"), chats::convert),
     Step::Sql(include_str!("migrations/11_pictures.sql")),
     Step::Sql(include_str!("migrations/12_search.sql")),
+    Step::Sql(include_str!("migrations/13_marks.sql")),
 ];
 
 pub fn apply(connection: &mut Connection) -> Result<(), OpenError> {

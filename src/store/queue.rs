@@ -35,6 +35,9 @@ pub struct Ask {
     /// It is the second try of a turn that a stop of the server cut off.
     #[prost(bool, tag = "9")]
     pub resumed: bool,
+    /// What its client adds to the request, as JSON.
+    #[prost(string, optional, tag = "16")]
+    pub wishes: Option<String>,
 }
 
 pub struct Receipt {

@@ -69,6 +69,7 @@ impl Inputs {
             cast: scene.cast.map(|cast| scene::cast(&preparer.compiled, db, cast)).transpose()?,
             guests: scene.guests,
             has_had_guests: scene.has_had_guests,
+            has_had_clients: scene.has_had_clients,
             memory: scene::memory(scene.memory.unwrap_or_default()),
             overrides: scene::overrides(scene.overrides.unwrap_or_default()),
             summary: scene::summary(state.summary.clone(), scene.summary.unwrap_or_default()),

@@ -3,6 +3,7 @@
 //! told. That makes three commits: accepted, sent and ended.
 
 mod admission;
+mod aside;
 mod compiled;
 mod display;
 mod generate;

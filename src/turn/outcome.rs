@@ -26,6 +26,7 @@ pub struct Outcome {
     speaker: Option<String>,
     /// Those whom the stream was cut for. The stored reply is cut for the same.
     guests: Option<Vec<String>>,
+    has_clients_tools: bool,
     end: TurnEnd,
     /// All of the reply but its content. Set once a request was on its way.
     blank: Option<Logged>,
@@ -40,6 +41,7 @@ impl Outcome {
             trigger: start.data.trigger(),
             speaker: start.data.character_id.clone(),
             guests: None,
+            has_clients_tools: false,
             end,
             blank: None,
             reply: None,
@@ -62,6 +64,7 @@ impl Outcome {
 
     pub fn sent(&mut self, request: &Request) {
         self.blank = Some(Logged { continues: self.trigger == Trigger::Continue, ..request.reply.clone() });
+        self.has_clients_tools = request.has_clients_tools;
         self.guests = Some(request.guests.clone());
         self.end.warnings.clone_from(&request.warnings);
     }
@@ -72,14 +75,7 @@ impl Outcome {
             Finish::Length => TurnReason::MaxTokens,
             Finish::ContentFilter => TurnReason::Blocked,
         });
-        let count = |tokens: u64| tokens.try_into().unwrap_or(i64::MAX);
-        self.end.usage = ending.usage.map(|usage| Usage {
-            input_tokens: count(usage.input_tokens),
-            output_tokens: count(usage.output_tokens),
-            cached_tokens: count(usage.cached_tokens),
-            cache_write_tokens: count(usage.cache_write_tokens),
-            reasoning_tokens: count(usage.reasoning_tokens),
-        });
+        self.end.usage = ending.usage.map(Usage::from);
         self.end.failure = ending.refusal.map(|refusal| Failure {
             code: refusal.kind.code().to_owned(),
             message: refusal.message,
@@ -125,6 +121,9 @@ impl Outcome {
             let session = find(db, session_id)?;
             if let Some(reply) = &self.reply {
                 store_reply(db, &session, reply, scripted.as_ref())?;
+                let tool = reply.content.iter().find_map(|block| block.name.as_deref());
+                tool.filter(|_| !self.has_clients_tools)
+                    .map_or(Ok(()), |tool| rp::raise_alert(db, &session.id, tool))?;
             }
             if let Some(Scripted { inputs, stored, .. }) = &scripted {
                 if let Some(typed) = &inputs.typed {
@@ -208,9 +207,7 @@ fn store_reply(db: &Db, session: &Session, reply: &Logged, scripted: Option<&Scr
         return db.set_greeting(&session.holder(), Some(&greeting));
     }
     let stored_reasoning = scripted.and_then(|scripted| scripted.reasoning.clone());
-    db.append_message(session.key, Logged { stored_text: text.cloned(), stored_reasoning, ..reply.clone() })?;
-    let tool = reply.content.iter().find_map(|block| block.name.as_deref());
-    tool.map_or(Ok(()), |tool| rp::raise_alert(db, &session.id, tool))
+    db.append_message(session.key, Logged { stored_text: text.cloned(), stored_reasoning, ..reply.clone() }).map(drop)
 }
 
 /// Opens the next turn. While the server stops, that waits for the restart.

@@ -48,6 +48,7 @@ pub struct Question {
     pub draft: Option<formats::Preset>,
     /// In place of the session's.
     pub options: Option<PresetOptions>,
+    pub wishes: Arc<prompt::Wishes>,
 }
 
 /// The user's new message.
@@ -179,6 +180,7 @@ impl Preparer {
         selection.preset_options = question.options.clone().or(selection.preset_options);
         let rp_policy = rp::policy_in_force(db, &selection)?;
         let mut inputs = Inputs::load(self, db, session.as_ref(), selection)?;
+        inputs.setup.wishes = Arc::clone(&question.wishes);
         if inputs.setup.cast.is_some() {
             let speaker = self.speaker(db, &mut inputs, question)?;
             inputs.seat(self, db, speaker.as_deref())?;

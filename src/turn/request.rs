@@ -20,6 +20,8 @@ pub struct Request {
     pub reply: Logged,
     pub warnings: Vec<AssemblyDiagnostic>,
     pub guests: Vec<String>,
+    /// Its client has offered tools, and answers their calls.
+    pub has_clients_tools: bool,
     turn: OpenTurn,
     start_seq: i64,
     /// What is on record, and has made its changes.
@@ -51,6 +53,7 @@ impl Request {
         Self {
             reply,
             guests: inputs.setup.guests.clone(),
+            has_clients_tools: !inputs.setup.wishes.tools.offered.is_empty(),
             warnings: diagnostics.filter(|diagnostic| diagnostic.severity == "warning").take(MAX_WARNINGS).collect(),
             turn: OpenTurn { turns: Arc::clone(turns), session_id: session_id.to_owned(), number: start.data.turn },
             start_seq: start.seq,

@@ -18,7 +18,7 @@ use super::prepare::{self, Question, Text};
 use super::request::Request;
 use crate::blocking;
 use crate::error::{Code, Error, Result};
-use crate::store::Event;
+use crate::store::{Ask, Event};
 
 /// The most of a reply that a crash can cost.
 const SAVE_DRAFT_AFTER: Duration = Duration::from_secs(3);
@@ -31,11 +31,14 @@ const MAX_FAULTS: u32 = 2;
 pub async fn drain(turns: Arc<Turns>, live: Arc<Live>) {
     live.committed();
     let _only_runner = live.runner.lock().await;
-    while let Some(Some((start, is_silent))) = persist(&turns, |_| open_turn(&turns, &live)).await {
+    while let Some(Some((start, ask))) = persist(&turns, |_| open_turn(&turns, &live)).await {
         // A member whose card has been deleted since the round began is passed over.
         let is_gone = start.data.character_id.is_some() && start.data.speaker.is_none();
-        let outcome =
-            Arc::new(if is_silent || is_gone { Outcome::silent(&start) } else { run(&turns, &live, &start).await });
+        let outcome = Arc::new(if ask.silent || is_gone {
+            Outcome::silent(&start)
+        } else {
+            run(&turns, &live, &start, &ask).await
+        });
         let store = |faults| {
             let (turns, live, outcome) = (Arc::clone(&turns), Arc::clone(&live), Arc::clone(&outcome));
             let store = if faults < MAX_FAULTS { Outcome::store } else { Outcome::store_text };
@@ -48,10 +51,10 @@ pub async fn drain(turns: Arc<Turns>, live: Arc<Live>) {
     }
 }
 
-async fn run(turns: &Arc<Turns>, live: &Live, start: &Event<TurnStart>) -> Outcome {
+async fn run(turns: &Arc<Turns>, live: &Live, start: &Event<TurnStart>, ask: &Ask) -> Outcome {
     let mut outcome = Outcome::new(start);
     let mut cancelled = live.cancelled.subscribe();
-    let played = AssertUnwindSafe(play(turns, live, start, &mut outcome)).catch_unwind();
+    let played = AssertUnwindSafe(play(turns, live, start, ask, &mut outcome)).catch_unwind();
     let ended = tokio::select! {
         biased;
         _ = cancelled.wait_for(|turn| *turn >= start.data.turn) => Err(TurnReason::Aborted),
@@ -66,12 +69,10 @@ async fn run(turns: &Arc<Turns>, live: &Live, start: &Event<TurnStart>) -> Outco
     outcome
 }
 
-/// With whether it only adds a message.
-async fn open_turn(turns: &Arc<Turns>, live: &Live) -> Result<Option<(Event<TurnStart>, bool)>> {
+/// With what it is to do.
+async fn open_turn(turns: &Arc<Turns>, live: &Live) -> Result<Option<(Event<TurnStart>, Ask)>> {
     let read = turns.read(&live.session_id, |db, session| match session.open_turn {
-        Some(_) => {
-            Ok(db.last_event(session.key)?.zip(db.turns(session.key, Some(1))?.pop().map(|(_, ask)| ask.silent)))
-        }
+        Some(_) => Ok(db.last_event(session.key)?.zip(db.turns(session.key, Some(1))?.pop().map(|(_, ask)| ask))),
         None => Ok(None),
     });
     read.await.or_else(|error| if error.code == Code::PlaySessionNotFound { Ok(None) } else { Err(error) })
@@ -90,11 +91,19 @@ async fn persist<T, F: Future<Output = Result<T>>>(turns: &Turns, step: impl Fn(
     }
 }
 
-async fn play(turns: &Arc<Turns>, live: &Live, start: &Event<TurnStart>, outcome: &mut Outcome) -> Result<()> {
+async fn play(
+    turns: &Arc<Turns>,
+    live: &Live,
+    start: &Event<TurnStart>,
+    ask: &Ask,
+    outcome: &mut Outcome,
+) -> Result<()> {
     let (session_id, turn) = (&live.session_id, start.data.turn);
     let mut capture = turns.snapshots.begin(session_id, turn);
     let (trigger, text) = (prepare::trigger(start.data.trigger()), Text::Logged(start.seq));
+    let wishes = ask.wishes.as_deref().map(serde_json::from_str).transpose().map_err(Error::internal)?;
     let question = Question {
+        wishes: Arc::new(wishes.unwrap_or_default()),
         session_id: Some(session_id.clone()),
         trigger,
         text,

@@ -17,7 +17,7 @@ use tokio::sync::watch;
 use super::Turns;
 use super::live::{Live, Progress};
 use crate::error::{Code, Error, Result};
-use crate::session::{self, Entry, Logged, Session, entries};
+use crate::session::{self, Entry, Session, entries};
 use crate::store::{Db, EventData};
 
 /// How many seqs one read of the log covers.
@@ -129,17 +129,12 @@ impl Page {
         events.extend(told::<TurnEnd>(db, key, &seqs, Event::TurnEnded)?);
         events.extend(entries(db, session, seqs)?.into_iter().map(|entry| Told {
             seq: entry.seq(),
-            reply: entry.is_reply().then(|| (entry.message.reasoning().into(), streamed(&entry.message))),
+            reply: entry.is_reply().then(|| (entry.message.reasoning().into(), entry.message.streamed())),
             event: Event::Message(entry.into_chat()),
         }));
         events.sort_by_key(|told| told.seq);
         Ok(Self { events, end, length })
     }
-}
-
-fn streamed(reply: &Logged) -> String {
-    let text = reply.text();
-    reply.cut_at.and_then(|end| text.get(..end as usize)).unwrap_or(&text).to_owned()
 }
 
 fn told<T: EventData>(db: &Db, session: i64, seqs: &RangeInclusive<i64>, event: fn(T) -> Event) -> Result<Vec<Told>> {

@@ -10,7 +10,7 @@ const LAYERS: &[&[&str]] = &[
     &["cli"],
     &["server"],
     &["console"],
-    &["rpc"],
+    &["rpc", "openai"],
     &["app"],
     &["import"],
     &["legacy"],

@@ -15,6 +15,11 @@ use crate::text;
 impl Composer<'_, '_> {
     /// The order here is their order where several share a depth, and from the main prompt outwards.
     pub(super) fn place_notes(&mut self, layout: &mut Layout, mut main: Main, user_messages: usize) {
+        let added = &self.setup.wishes.system;
+        if !added.is_empty() {
+            let content = Traced::new(added, [Arc::new(Source::new(SourceKind::Server, "client-system", added))]);
+            layout.place(&mut main, NotePosition::AfterMain, 0, Role::System, content);
+        }
         let summary = &self.setup.summary;
         layout.place(&mut main, summary.position, summary.depth, summary.role, self.summary(summary));
 
