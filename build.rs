@@ -9,9 +9,11 @@ fn main() {
     println!("cargo::rerun-if-changed=proto");
     println!("cargo::rerun-if-changed={WEB}");
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    if let Err(error) =
-        tavernd_gateway_codegen::generate(Path::new("proto"), &out, "tavernd", env!("CARGO_PKG_VERSION"))
-    {
+    if let Err(error) = tavernd_gateway_codegen::generate(
+        Path::new("proto"),
+        &out,
+        ["tavernd", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_LICENSE")],
+    ) {
         eprintln!("{error}");
         std::process::exit(1);
     }

@@ -16,6 +16,7 @@ mod library;
 mod memory;
 mod model;
 mod openai;
+mod paging;
 mod prompt;
 mod rpc;
 mod server;

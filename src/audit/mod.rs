@@ -19,4 +19,5 @@ pub use forget::forget_message;
 pub use record::{Recording, Sending, assembly_failed, attempt_failed};
 pub use records::Limits;
 pub use snapshots::{Capture, Outgoing, Snapshots};
+pub use stored::Record;
 pub use subject::{BookStamp, Subject};

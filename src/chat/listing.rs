@@ -12,26 +12,35 @@ use crate::error::{Code, Result};
 use crate::library::Kind;
 use crate::store::{Chat, Db, Listing};
 use crate::turn::Turns;
-use crate::{clock, text};
+use crate::{clock, paging, text};
 
 const TITLE_LIMIT: usize = 200;
 
 pub fn list(db: &Db, request: ListPlaythroughsRequest) -> Result<ListPlaythroughsResponse> {
-    let ListPlaythroughsRequest { archived, character_id, query, offset, limit } = request;
-    let (limit, query) = (Some(limit).filter(|limit| *limit > 0), query.to_lowercase());
-    if text::is_blank(&query) {
-        let playthroughs = infos(db, db.chats(archived, &character_id, offset, limit)?)?;
-        return Ok(ListPlaythroughsResponse { playthroughs, total: db.count_chats(archived, &character_id)? });
-    }
-    let mut found = infos(db, db.chats(archived, &character_id, 0, None)?)?;
-    found.retain(|info| {
-        let names = format!("{} {}", info.title, info.character_name).to_lowercase();
-        query.split_whitespace().all(|word| names.contains(word))
+    let ListPlaythroughsRequest { archived, character_id, query, offset, limit, page_token } = request;
+    let (limit, query) = (Some(limit).filter(|limit| *limit > 0).unwrap_or(u32::MAX), query.to_lowercase());
+    let below = Some(page_token.as_str()).filter(|token| !token.is_empty()).map(|token| {
+        let (key, time) = token.split_once('_').ok_or_else(paging::bad_token)?;
+        key.parse().map(|key: i64| (time, key)).map_err(|_| paging::bad_token())
     });
-    Ok(ListPlaythroughsResponse {
-        total: found.len() as u32,
-        playthroughs: found.into_iter().skip(offset as usize).take(limit.unwrap_or(u32::MAX) as usize).collect(),
-    })
+    let (below, time) = (below.transpose()?, |chat: &Chat| chat.listing.played_at.clone().unwrap_or_default());
+    let (found, total) = if text::is_blank(&query) {
+        let found = db.chats_below(archived, &character_id, below, offset, limit.saturating_add(1))?;
+        (found, db.count_chats(archived, &character_id)?)
+    } else {
+        let all = db.chats(archived, &character_id, 0, None)?;
+        let is_match = |(info, _): &(PlaythroughInfo, Chat)| {
+            let names = format!("{} {}", info.title, info.character_name).to_lowercase();
+            query.split_whitespace().all(|word| names.contains(word))
+        };
+        let found: Vec<_> =
+            infos(db, all.clone())?.into_iter().zip(all).filter(is_match).map(|(_, chat)| chat).collect();
+        let total = found.len() as u32;
+        let rest = found.into_iter().filter(|chat| below.is_none_or(|below| (time(chat).as_str(), chat.key) < below));
+        (rest.skip(offset as usize).collect(), total)
+    };
+    let (page, next_page_token) = paging::cut(found, limit, |chat| format!("{}_{}", chat.key, time(chat)));
+    Ok(ListPlaythroughsResponse { playthroughs: infos(db, page)?, total, next_page_token })
 }
 
 pub fn update(turns: &Arc<Turns>, request: UpdatePlaythroughRequest) -> Result<PlaythroughInfo> {

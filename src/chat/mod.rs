@@ -13,6 +13,7 @@ pub mod messages;
 mod navigate;
 mod open;
 mod place;
+pub mod records;
 mod replace;
 pub mod scene;
 pub mod search;

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use tavernd::api::update_playthrough_settings_request::{Connection, Group, Note, Preset, User};
+use tavernd::api::update_playthrough_settings_request::{Connection, Group, Note, Options, Preset, User};
 use tavernd::api::*;
 
 use super::{listing, open, scene, view};
 use crate::error::Result;
-use crate::library::{characters, connections, globals, selection};
+use crate::library::{characters, connections, globals, rp, selection};
 use crate::session::{edits, state};
 use crate::store::{Chat, Db};
 use crate::turn::Turns;
@@ -18,7 +18,7 @@ pub fn get(turns: &Arc<Turns>, request: GetPlaythroughSettingsRequest) -> Result
 
 pub fn of(db: &Db, chat: &Chat) -> Result<PlaythroughSettings> {
     let (holder, character_id) = (chat.holder(), chat.listing.character_id.clone());
-    let Selection { user_id, preset_id, world_book_ids, .. } = selection::of(db, &holder)?;
+    let Selection { user_id, preset_id, world_book_ids, preset_options, rp, .. } = selection::of(db, &holder)?;
     let (connection_id, authors_note) = (db.connection_choice(&holder)?, Some(edits::note(db, &holder)?));
     let Scene { overrides, summary, guests, memory, .. } = db.scene(&holder)?;
     let (cast, overrides, summary) =
@@ -34,6 +34,8 @@ pub fn of(db: &Db, chat: &Chat) -> Result<PlaythroughSettings> {
         overrides,
         summary,
         guests,
+        preset_options,
+        rp_mode: rp.is_some_and(|rp| rp.active),
         memory: Some(memory.unwrap_or_default()),
     })
 }
@@ -64,6 +66,12 @@ pub fn update(
                 Some(Preset::NoPreset(true)) => selection::choose_preset(db, chosen, None)?,
                 Some(Preset::NoPreset(false)) | None => {}
             }
+            match request.options {
+                Some(Options::PresetOptions(options)) => selection::choose_options(chosen, options)?,
+                Some(Options::NoPresetOptions(true)) => chosen.preset_options = None,
+                Some(Options::NoPresetOptions(false)) | None => {}
+            }
+            chosen.rp = request.rp_mode.map(rp::by_hand).or(chosen.rp.take());
             request.world_book_ids.map_or(Ok(()), |books| selection::choose_books(db, chosen, books.items))
         })?;
         if let Some(id) = &request.character_id {

@@ -26,7 +26,7 @@ pub fn mode(db: &Db, session_id: &str) -> Result<RpMode> {
 /// Switches RP by hand.
 pub fn switch(db: &Db, session_id: &str, active: bool) -> Result<(RpOutcome, RpMode)> {
     let before = mode(db, session_id)?;
-    let wish = if active { on(RpSource::Command) } else { RpState { follow_suppressed: true, ..RpState::default() } };
+    let wish = by_hand(active);
     let outcome = if before.pending.as_ref().or(before.rp.as_ref()).is_some_and(|state| state.active == active) {
         RpOutcome::Noop
     } else if before.pending.is_some() {
@@ -40,6 +40,10 @@ pub fn switch(db: &Db, session_id: &str, active: bool) -> Result<(RpOutcome, RpM
         RpOutcome::Committed
     };
     Ok((outcome, mode(db, session_id)?))
+}
+
+pub fn by_hand(active: bool) -> RpState {
+    if active { on(RpSource::Command) } else { RpState { follow_suppressed: true, ..RpState::default() } }
 }
 
 /// Applies the wish that waited for this turn, if there is one. Call it however the turn ended.

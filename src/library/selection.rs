@@ -153,6 +153,15 @@ pub fn choose_preset(db: &Db, selection: &mut Selection, id: Option<&str>) -> Re
     presets::advance_revision(db)
 }
 
+pub fn choose_options(selection: &mut Selection, options: tavernd::api::PresetOptions) -> Result<()> {
+    if prost::Message::encoded_len(&options) > 1 << 20 {
+        return Err(Code::RequestTooLarge.error("presetOptions may hold at most 1 MiB"));
+    }
+    let preset_id = options.preset_id.clone().or(selection.preset_id.clone());
+    selection.preset_options = Some(tavernd::api::PresetOptions { preset_id, ..options });
+    Ok(())
+}
+
 pub fn choose_books(db: &Db, selection: &mut Selection, ids: Vec<String>) -> Result<()> {
     selection.world_book_ids = links::checked(db, Kind::WorldBook, ids)?;
     Ok(())

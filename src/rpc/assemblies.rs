@@ -6,13 +6,19 @@ use tavernd::api::assemblies_server::Assemblies;
 use tavernd::api::*;
 use tonic::Request;
 
-use super::{Reply, Rpc};
+use super::{Answering, Reply, Rpc, methods};
 use crate::audit::{legacy, records};
 use crate::chat;
 use crate::turn::sessions;
 
 #[tonic::async_trait]
 impl Assemblies for Rpc {
+    methods! {
+        list_playthrough_records(ListPlaythroughRecordsRequest) -> ListPlaythroughRecordsResponse =
+            chat chat::records::list;
+        get_playthrough_record(GetPlaythroughRecordRequest) -> GetPlaythroughRecordResponse = chat chat::records::get;
+    }
+
     async fn get_assembly_capabilities(
         &self,
         _: Request<GetAssemblyCapabilitiesRequest>,

@@ -95,6 +95,9 @@ impl Resources for Rpc {
         get_persona_picture(GetPersonaPictureRequest) -> GetPersonaPictureResponse = read users::picture;
         set_persona_picture(SetPersonaPictureRequest) -> SetPersonaPictureResponse = write users::set_picture;
         delete_persona_picture(DeletePersonaPictureRequest) -> DeletePersonaPictureResponse = write users::delete_picture;
+        list_personas(ListPersonasRequest) -> ListPersonasResponse = read users::personas;
+        get_default_preset(GetDefaultPresetRequest) -> GetDefaultPresetResponse = read globals::preset;
+        set_default_preset(SetDefaultPresetRequest) -> SetDefaultPresetResponse = write globals::set_preset;
         get_default_persona(GetDefaultPersonaRequest) -> GetDefaultPersonaResponse = read users::default;
         set_default_persona(SetDefaultPersonaRequest) -> SetDefaultPersonaResponse = write users::set_default;
         get_user_world_books(GetUserWorldBooksRequest) -> GetUserWorldBooksResponse = read users::books;

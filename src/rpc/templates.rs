@@ -147,6 +147,7 @@ fn ask_for(request: PreviewDraftRequest) -> Result<Question> {
     let trigger = preview::trigger(&options)?;
     let DraftOptions { character_id, values, markers, .. } = options;
     Ok(Question {
+        wishes: Default::default(),
         session_id: Some(session_id).filter(given),
         trigger,
         text: Text::Draft(Some(input).filter(given)),

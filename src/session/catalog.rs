@@ -5,13 +5,11 @@ use tavernd::api::{ListSessionsRequest, ListSessionsResponse, SessionInfo, TurnE
 use super::Session;
 use crate::error::{Code, Result};
 use crate::store::Db;
-use crate::text;
+use crate::{paging, text};
 
 const MAX_TITLE: usize = 200;
 const TITLE_WORDS: usize = 5;
 const TITLE_UNITS: usize = 60;
-const DEFAULT_PAGE: u32 = 50;
-const MAX_PAGE: u32 = 1000;
 
 pub fn info(db: &Db, session: &Session) -> Result<SessionInfo> {
     Ok(SessionInfo {
@@ -53,20 +51,13 @@ pub fn list(db: &Db, request: ListSessionsRequest) -> Result<ListSessionsRespons
         "" => Some((i64::MAX, i64::MAX)),
         token => token.split_once('.').and_then(|(time, key)| Some((time.parse().ok()?, key.parse().ok()?))),
     };
-    let below = below.ok_or_else(|| Code::InvalidRequest.error("pageToken must be a nextPageToken of this list"))?;
-    let size = page_size(request.page_size);
-    let mut sessions = db.sessions_below(below, size + 1)?;
-    let more = sessions.len() > size as usize;
-    sessions.truncate(size as usize);
-    let last = sessions.last().filter(|_| more);
+    let size = paging::size(request.page_size);
+    let found = db.sessions_below(below.ok_or_else(paging::bad_token)?, size + 1)?;
+    let (page, next_page_token) = paging::cut(found, size, |last| format!("{}.{}", last.updated_at, last.key));
     Ok(ListSessionsResponse {
-        next_page_token: last.map(|last| format!("{}.{}", last.updated_at, last.key)).unwrap_or_default(),
-        sessions: sessions.iter().map(|session| info(db, session)).collect::<Result<_>>()?,
+        next_page_token,
+        sessions: page.iter().map(|session| info(db, session)).collect::<Result<_>>()?,
     })
-}
-
-pub fn page_size(asked: u32) -> u32 {
-    if asked == 0 { DEFAULT_PAGE } else { asked.min(MAX_PAGE) }
 }
 
 /// A session without a title takes the first words of a message.

@@ -10,7 +10,7 @@ mod sweep;
 mod window;
 
 pub use self::branch::{create, fork, new_id, release, replay, restart};
-pub use self::catalog::{info, last_turn, list, page_size, rename, title_from, waiting};
+pub use self::catalog::{info, last_turn, list, rename, title_from, waiting};
 pub use self::history::{Entry, call_block, entries, history, join, joined, message_key, messages, text_block};
 pub use self::sweep::sweep;
 pub use self::window::{tail, window};

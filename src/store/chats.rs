@@ -117,11 +117,25 @@ impl Db<'_> {
 
     /// The most recently played first. An empty `character_id` stands for any card.
     pub fn chats(&self, archived: bool, character_id: &str, offset: u32, limit: Option<u32>) -> Result<Vec<Chat>> {
+        self.chats_below(archived, character_id, None, offset, limit.unwrap_or(u32::MAX))
+    }
+
+    /// The same, after the chat that has this `played_at` and key.
+    pub fn chats_below(
+        &self,
+        archived: bool,
+        character_id: &str,
+        below: Option<(&str, i64)>,
+        offset: u32,
+        limit: u32,
+    ) -> Result<Vec<Chat>> {
+        let (time, key) = below.unzip();
         let sql = select_chats!(
             "WHERE state = 'listed' AND (archived_at IS NOT NULL) = ?1 AND ?2 IN ('', character_id)
+                 AND (?5 IS NULL OR (coalesce(played_at, ''), chats.key) < (?5, ?6))
              ORDER BY played_at DESC, chats.key DESC LIMIT ?3 OFFSET ?4"
         );
-        self.all(sql, (archived, character_id, limit.map_or(-1, i64::from), offset), chat)
+        self.all(sql, (archived, character_id, limit, offset, time, key), chat)
     }
 
     pub fn count_chats(&self, archived: bool, character_id: &str) -> Result<u32> {

@@ -62,6 +62,26 @@ impl Db<'_> {
         self.all("SELECT key, id, root, head FROM records WHERE session = ? ORDER BY key", [session], record)
     }
 
+    /// Of all a chat's sessions, newest first, each with the key of its session.
+    pub fn records_of_chat<Head: Message + Default>(
+        &self,
+        chat: i64,
+        below: i64,
+        limit: u32,
+    ) -> Result<Vec<(i64, Record<Head>)>> {
+        let sql = "SELECT key, id, root, head, session FROM records WHERE key IN
+                       (SELECT records.key FROM sessions CROSS JOIN records ON session = sessions.key
+                        WHERE chat = ? AND records.key < ? ORDER BY records.key DESC LIMIT ?)
+                   ORDER BY key DESC";
+        self.all(sql, (chat, below, limit), |row| Ok((row.get(4)?, record(row)?)))
+    }
+
+    pub fn session_of_record(&self, chat: i64, id: &str) -> Result<Option<String>> {
+        let sql = "SELECT sessions.id FROM sessions CROSS JOIN records ON session = sessions.key
+                   WHERE chat = ? AND records.id = ? AND sessions.id IS NOT NULL";
+        self.one(sql, (chat, id), |row| row.get(0))
+    }
+
     /// Looks from the newest back, so a turn finds its own at once.
     pub fn record<Head: Message + Default>(&self, session: i64, id: &str) -> Result<Option<Record<Head>>> {
         let sql = "SELECT key, id, root, head FROM records WHERE session = ? AND id = ? ORDER BY key DESC LIMIT 1";

@@ -38,6 +38,17 @@ impl Db<'_> {
         self.all(sql, [kind], |row| Ok(row.get::<_, Proto<T>>(0)?.0))
     }
 
+    /// A page of the same, each with its key.
+    pub fn summaries_after<T: prost::Message + Default>(
+        &self,
+        kind: Kind,
+        key: i64,
+        limit: u32,
+    ) -> Result<Vec<(i64, T)>> {
+        let sql = "SELECT key, summary FROM resources WHERE kind = ? AND key > ? ORDER BY key LIMIT ?";
+        self.all(sql, (kind, key, limit), |row| Ok((row.get(0)?, row.get::<_, Proto<T>>(1)?.0)))
+    }
+
     pub fn summary<T: prost::Message + Default>(&self, kind: Kind, id: &str) -> Result<Option<T>> {
         let sql = "SELECT summary FROM resources WHERE kind = ? AND id = ?";
         self.one(sql, (kind, id), |row| Ok(row.get::<_, Proto<T>>(0)?.0))

@@ -8,9 +8,9 @@ use tavernd::api::*;
 use super::inputs::Inputs;
 use super::{Prepared, Question, Text, Turns, lines, prepare};
 use crate::error::{Code, Result};
-use crate::session::{self, Entry, Session, edits, find, info, joined, page_size, state};
+use crate::session::{self, Entry, Session, edits, find, info, joined, state};
 use crate::store::Db;
-use crate::{audit, blocking, prompt};
+use crate::{audit, blocking, paging, prompt};
 
 pub fn start(db: &Db, _: StartSessionRequest) -> Result<StartSessionResponse> {
     Ok(StartSessionResponse { session: Some(info(db, &session::create(db, None)?)?) })
@@ -28,7 +28,7 @@ pub fn rename(db: &Db, request: RenameSessionRequest) -> Result<RenameSessionRes
 pub fn history_page(turns: &Turns, request: &GetHistoryRequest) -> Result<GetHistoryResponse> {
     turns.store.read(|db| {
         let session = find(db, &request.session_id)?;
-        let (size, mut found) = (page_size(request.page_size) as usize, 0);
+        let (size, mut found) = (paging::size(request.page_size) as usize, 0);
         let mut entries = session::tail(db, &session, |entry| {
             found += usize::from(!entry.message.continues && request.before.is_none_or(|before| entry.seq() < before));
             found > size

@@ -23,7 +23,7 @@ const LAYERS: &[&[&str]] = &[
     &["store"],
     &["prompt"],
     &["formats"],
-    &["blocking"],
+    &["blocking", "paging"],
     &["clock", "error", "ids", "text"],
 ];
 

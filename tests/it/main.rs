@@ -10,6 +10,7 @@ mod layers;
 mod library;
 mod models;
 mod moving;
+mod openai;
 mod operation_log;
 mod playthroughs;
 mod server;

@@ -27,8 +27,8 @@ pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// - `codec.rs`, to include beside them;
 /// - `routes.rs`, to include where they are in scope as `api`: `APIS`, and a function per service that gives its endpoints;
 /// - `descriptors.bin`, for reflection;
-/// - `openapi.json`, under the given title and version.
-pub fn generate(protos: &Path, out: &Path, title: &str, version: &str) -> Result<()> {
+/// - `openapi.json`, under the given title and version, and the licence with this SPDX identifier.
+pub fn generate(protos: &Path, out: &Path, [title, version, license]: [&str; 3]) -> Result<()> {
     let mut compiler = protox::Compiler::new([protos])?;
     compiler.include_imports(true).include_source_info(true);
     compiler.open_files(proto_files(protos)?).map_err(|error| format!("{error:?}"))?;
@@ -36,7 +36,8 @@ pub fn generate(protos: &Path, out: &Path, title: &str, version: &str) -> Result
 
     fs::write(out.join("codec.rs"), codec::emit(&model)?)?;
     fs::write(out.join("routes.rs"), routes::emit(&model))?;
-    fs::write(out.join("openapi.json"), openapi::document(&model, title, version).to_string())?;
+    let info = serde_json::json!({ "title": title, "version": version, "license": { "name": license, "identifier": license } });
+    fs::write(out.join("openapi.json"), openapi::document(&model, info).to_string())?;
     // Encoded by protox itself, since a round trip through prost's types would drop the custom options.
     fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
     tonic_prost_build::configure()

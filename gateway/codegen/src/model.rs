@@ -42,6 +42,8 @@ pub struct Route {
     pub respond: Option<Field>,
     pub event_id: Option<Field>,
     pub resume: Option<Field>,
+    /// Its RPC has a second route, which new clients are to use.
+    pub is_superseded: bool,
 }
 
 pub enum Selector {
@@ -88,13 +90,17 @@ impl Model {
             if !options.is_set() {
                 continue;
             }
-            let route = Route::read(&rpc, options, &apis).map_err(|error| format!("{}: {error}", rpc.full_name()))?;
-            check::route(&route)?;
-            if let Some(rival) = routes.iter().find(|other| other.overlaps(&route)) {
-                let (first, second) = (rival.rpc.full_name(), rpc.full_name());
-                return Err(format!("the routes of {first} and {second} overlap at {}", route.path).into());
+            let also = Some(options.nested("also")).filter(Options::is_set);
+            for place in [None].into_iter().chain(also.map(Some)) {
+                let route = Route::read(&rpc, options.clone(), place, &apis)
+                    .map_err(|error| format!("{}: {error}", rpc.full_name()))?;
+                check::route(&route)?;
+                if let Some(rival) = routes.iter().find(|other| other.overlaps(&route)) {
+                    let (first, second) = (rival.rpc.full_name(), rpc.full_name());
+                    return Err(format!("the routes of {first} and {second} overlap at {}", route.path).into());
+                }
+                routes.push(route);
             }
-            routes.push(route);
         }
         Ok(Self { apis, services, messages, enums, routes })
     }
@@ -116,15 +122,17 @@ impl Api {
 }
 
 impl Route {
-    fn read(rpc: &MethodDescriptor, options: Options, apis: &[Api]) -> Result<Self> {
+    /// `also` replaces the API and the path.
+    fn read(rpc: &MethodDescriptor, options: Options, also: Option<Options>, apis: &[Api]) -> Result<Self> {
         if rpc.is_client_streaming() {
             return Err("a client stream cannot have a JSON route".into());
         }
-        let name = options.text("api").unwrap_or_default();
+        let name = also.as_ref().unwrap_or(&options).text("api").unwrap_or_default();
         let api = apis.iter().find(|api| api.name == name).ok_or(format!("there is no api {name:?}"))?.clone();
         let (method, template) = ["get", "post", "put", "patch", "delete"]
             .into_iter()
             .find_map(|method| Some((method, options.text(method)?)))
+            .map(|(method, own)| (method, also.as_ref().and_then(|also| also.text("path")).unwrap_or(own)))
             .filter(|(_, template)| template.starts_with('/'))
             .ok_or("the route needs a method, and a path that starts with a slash")?;
 
@@ -154,6 +162,7 @@ impl Route {
             respond: named(&output, options.text("respond"))?,
             event_id: named(&output, events.text("id"))?,
             resume: named(&input, events.text("resume"))?,
+            is_superseded: also.is_none() && options.flag("also"),
             rpc: rpc.clone(),
             api,
             options,

@@ -27,7 +27,7 @@ fn build(rpcs: &str, declarations: &str) -> Result<Value, String> {
     ] {
         fs::write(protos.path().join(name), text).unwrap();
     }
-    crate::generate(protos.path(), out.path(), "shop", "1").map_err(|error| error.to_string())?;
+    crate::generate(protos.path(), out.path(), ["shop", "1", "MIT"]).map_err(|error| error.to_string())?;
     Ok(serde_json::from_slice(&fs::read(out.path().join("openapi.json")).unwrap()).unwrap())
 }
 
@@ -138,4 +138,30 @@ fn the_document_puts_each_field_where_the_route_reads_it() {
         operation["responses"]["201"]["content"]["application/json"]["schema"]["properties"],
         json!({ "id": { "type": "string" }, "ok": { "const": true } })
     );
+}
+
+#[test]
+fn an_answer_requires_what_is_always_written_and_a_request_only_what_it_must_have() {
+    let item = "message Item { string a = 1; optional string b = 2; optional string c = 3 [(json).nullable = true];
+        bool d = 4 [(json).omit_empty = true]; Told e = 5; string f = 6 [(json).required = true]; }
+        message PutRequest { Item item = 1; } message PutResponse { Item item = 1; }";
+    let document = build(&rpc("Put(PutRequest) returns (PutResponse)", r#"put: "/a""#), item).unwrap();
+    let (schemas, put) = (&document["components"]["schemas"], &document["paths"]["/shop/a"]["put"]);
+    assert_eq!(schemas["shop.Item"]["required"], json!(["a", "c", "f"]));
+    assert_eq!(schemas["shop.ItemInput"]["required"], json!(["f"]));
+    assert_eq!(put["responses"]["200"]["content"]["application/json"]["schema"]["required"], json!(["item", "ok"]));
+    assert_eq!(put["requestBody"]["required"], false);
+}
+
+#[test]
+fn uploads_headers_and_second_routes_are_declared() {
+    let upload = rpc("Send(Ask) returns (Told)", r#"post: "/a" upload: "file" also: { api: "shop" path: "/b" }"#);
+    let watch = rpc("Watch(Told) returns (stream Told)", r#"get: "/c" events: { id: "id" resume: "id" }"#);
+    let paths = build(&(upload + &watch), "").unwrap()["paths"].take();
+    for (path, id) in [("/shop/a", "Shop_Send_legacy"), ("/shop/b", "Shop_Send")] {
+        let (operation, file) = (&paths[path]["post"], json!({ "type": "string", "format": "binary" }));
+        assert_eq!(operation["operationId"], id);
+        assert_eq!(operation["requestBody"]["content"]["application/octet-stream"]["schema"], file);
+    }
+    assert_eq!(paths["/shop/c"]["get"]["parameters"][1]["name"], "Last-Event-ID");
 }

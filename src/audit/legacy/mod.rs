@@ -12,7 +12,7 @@ pub use self::active::active;
 use super::Limits;
 use super::records::{self, check_id};
 use super::sections::SOURCE_MAPPING;
-use super::stored::Content;
+use super::stored::{Content, Record};
 use crate::error::Result;
 use crate::store::{Db, Nodes};
 
@@ -49,6 +49,15 @@ pub fn list(db: &Db, limits: Limits, session_id: String) -> Result<ListAssemblie
         }
     }
     Ok(ListAssembliesResponse { records, session_id, storage: Some(storage(limits)) })
+}
+
+/// Each record comes with the key of its session.
+pub fn rows(db: &Db, records: &[(i64, Record)]) -> Result<Vec<AssemblyRow>> {
+    let mut read = Nodes::default();
+    let row = |(session, record): &(i64, Record)| {
+        Ok(shape::row(&db.session_by_key(*session)?, record, Content::of(db, record, &mut read)?.as_ref()))
+    };
+    records.iter().map(row).collect()
 }
 
 pub fn get(db: &Db, request: GetAssemblyRequest) -> Result<GetAssemblyResponse> {

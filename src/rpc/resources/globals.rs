@@ -3,7 +3,7 @@
 use tavernd::api::*;
 
 use crate::error::Result;
-use crate::library::{globals, links, settings};
+use crate::library::{globals, links, selection, settings};
 use crate::prompt::world_info_in_force;
 use crate::store::Db;
 
@@ -14,6 +14,15 @@ pub fn world_info(db: &Db, _: GetWorldInfoSettingsRequest) -> Result<GetWorldInf
 pub fn set_world_info(db: &Db, request: SetWorldInfoSettingsRequest) -> Result<SetWorldInfoSettingsResponse> {
     settings::set_world_info(db, request.settings.unwrap_or_default())?;
     Ok(SetWorldInfoSettingsResponse { settings: Some(world_info_in_force(settings::world_info(db)?)) })
+}
+
+pub fn preset(db: &Db, _: GetDefaultPresetRequest) -> Result<GetDefaultPresetResponse> {
+    Ok(GetDefaultPresetResponse { preset_id: selection::without_session(db)?.preset_id })
+}
+
+pub fn set_preset(db: &Db, request: SetDefaultPresetRequest) -> Result<SetDefaultPresetResponse> {
+    selection::select_preset(db, None, request.preset_id.as_deref())?;
+    Ok(SetDefaultPresetResponse { preset_id: request.preset_id })
 }
 
 pub fn books(db: &Db, _: GetGlobalWorldBooksRequest) -> Result<GetGlobalWorldBooksResponse> {

@@ -4,6 +4,7 @@ use tavernd::api::*;
 
 use crate::error::Result;
 use crate::library::{self, Kind, links, users};
+use crate::paging;
 use crate::store::Db;
 
 pub fn list(db: &Db, _: ListUsersRequest) -> Result<ListUsersResponse> {
@@ -36,6 +37,13 @@ pub fn set_picture(db: &Db, request: SetPersonaPictureRequest) -> Result<SetPers
 
 pub fn delete_picture(db: &Db, request: DeletePersonaPictureRequest) -> Result<DeletePersonaPictureResponse> {
     Ok(DeletePersonaPictureResponse { user: Some(users::set_picture(db, &request.user_id, None)?) })
+}
+
+pub fn personas(db: &Db, request: ListPersonasRequest) -> Result<ListPersonasResponse> {
+    let (size, after) = (paging::size(request.page_size), paging::position(&request.page_token)?);
+    let found = db.summaries_after(Kind::User, after.unwrap_or(0), size + 1)?;
+    let (page, next_page_token) = paging::cut(found, size, |(key, _)| *key);
+    Ok(ListPersonasResponse { personas: page.into_iter().map(|(_, user)| as_persona(user)).collect(), next_page_token })
 }
 
 pub fn default(db: &Db, _: GetDefaultPersonaRequest) -> Result<GetDefaultPersonaResponse> {

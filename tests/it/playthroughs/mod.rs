@@ -8,6 +8,7 @@ mod legacy_client;
 mod memory;
 mod messages;
 mod mirror;
+mod native;
 mod pictures;
 mod queue;
 mod random;

@@ -191,7 +191,13 @@ impl Reply {
     async fn read(call: String, response: Response<Incoming>) -> hyper::Result<Self> {
         let (head, body) = response.into_parts();
         let bytes = in_time(&call, body.collect()).await?.to_bytes();
-        let json = serde_json::from_slice(&bytes).unwrap_or_default();
+        let json: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        // serde_json cannot read all that is valid, such as half a surrogate pair.
+        if json != Value::Null
+            && let Err(fault) = super::document::check(&call, head.status.as_u16(), &json)
+        {
+            panic!("{call} breaks the OpenAPI document: {fault}");
+        }
         Ok(Self { call, status: head.status.as_u16(), headers: head.headers, bytes, json })
     }
 

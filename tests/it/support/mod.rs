@@ -5,6 +5,7 @@
 
 pub mod cases;
 mod client;
+mod document;
 mod events;
 pub mod model;
 pub mod picture;
