@@ -9,6 +9,7 @@ mod delete;
 pub mod follow;
 pub mod listing;
 pub mod members;
+pub mod memory;
 pub mod messages;
 mod navigate;
 mod open;

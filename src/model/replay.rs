@@ -26,7 +26,7 @@ impl Origin {
 
 impl Connection {
     fn origin(&self) -> String {
-        format!("{} {}", self.id, self.model)
+        format!("{} {} {}", self.id, self.service.id, self.model)
     }
 
     /// What came with a call, if this connection made it.

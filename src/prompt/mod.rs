@@ -69,5 +69,6 @@ pub use stored::{
     GroupGreetings, Stored, display_texts, greeting, greetings, group_greetings, impersonation, stored_continuation,
     stored_edit, stored_greeting, stored_input, stored_reasoning, stored_reply,
 };
+pub use tokens::count as count_tokens;
 pub use tool::{Replay, Tool, ToolCall, ToolChoice, Tools};
 pub use wishes::Wishes;

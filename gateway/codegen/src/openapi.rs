@@ -51,7 +51,7 @@ fn operation(routes: &[&Route], variables: &[Field], schemas: &mut Schemas) -> V
         "description": routes.iter().map(|route| description(route)).collect::<Vec<_>>().join("\n\n"),
         "x-rpcs": routes.iter().map(|route| route.rpc.full_name()).collect::<Vec<_>>(),
         "parameters": parameters(routes, variables, schemas),
-        "responses": { route.status().to_string(): success(routes, schemas), "4XX": refusal, "5XX": refusal },
+        "responses": { route.status().to_string(): success(routes, schemas), "4XX": refusal, "default": refusal },
     });
     if route.method != "get" {
         request_body(routes, schemas).into_iter().for_each(|body| operation["requestBody"] = body);

@@ -22,16 +22,17 @@ pub fn align(history: &[(Part, &str)], path: &[Mark], may_join: bool) -> Option<
         0 => path[mark].parent.is_none(),
         _ => mark > 0 && is_same(said - 1, mark - 1),
     };
+    let is_in_place = |said: usize, mark: usize| said == mark && path[0].parent.is_none();
     let mut found = Alignment::default();
     let (mut messages, mut marks) = (history.len(), path.len());
     while let Some((said, mark)) = messages.checked_sub(1).zip(marks.checked_sub(1)) {
         let may_be_edit = history[said].0 == path[mark].part && !path[mark].part.is_tool_traffic();
-        // An edit and a gap are believed only where the message before them agrees again.
+        // An edit and a gap are believed only where the message before them agrees again, or the count from the start.
         let at = if is_same(said, mark) || (may_be_edit && is_held(said, mark)) {
             Some(mark)
         } else {
-            let after_gap = (0..mark).rfind(|at| is_same(said, *at) && is_held(said, *at));
-            after_gap.or((may_be_edit && said == mark && path[0].parent.is_none()).then_some(mark))
+            let after_gap = (0..mark).rfind(|at| is_same(said, *at) && (is_held(said, *at) || is_in_place(said, *at)));
+            after_gap.or((may_be_edit && is_in_place(said, mark)).then_some(mark))
         };
         let Some(at) = at else { break };
         found.left_out.extend_from_slice(&path[at + 1..marks]);

@@ -16,7 +16,7 @@ const MAX_CANDIDATES: usize = 64;
 /// How far back a gap in a history is looked for.
 const LONGEST_PATH: u32 = 10_000;
 /// In bytes: text that two chats do not share by chance.
-const TELLING: usize = 64;
+const TELLING: usize = 48;
 /// The same for what a user wrote, where the history also differs in that.
 const TELLING_OF_USER: usize = 32;
 /// The same for a history that is known from its first message on.

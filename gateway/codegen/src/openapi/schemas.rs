@@ -163,7 +163,8 @@ impl Schemas {
         } else if field.descriptor.is_list() {
             schema = json!({ "type": "array", "items": schema });
         }
-        if field.is_nullable() {
+        // Any JSON includes null.
+        if field.is_nullable() && schema != json!({}) {
             schema = any_of(vec![schema, json!({ "type": "null" })]);
         }
         described(schema, comment(&field.descriptor.parent_file(), field.descriptor.path()))
