@@ -116,7 +116,16 @@ fn write_member(field: &Field) -> String {
     } else {
         format!("object.field({quoted:?}, &{})", wire_value(field))
     };
-    let filter = if field.json.flag("omit_empty") { ".filter(|value| !gateway::is_empty(*value))" } else { "" };
+    let omits_empty = field.json.flag("omit_empty");
+    let mut filter = String::from(if omits_empty { ".filter(|value| !gateway::is_empty(*value))" } else { "" });
+    // A gRPC caller may have stored a number that has no name. Where the member may be absent, it is never null.
+    if let Kind::Enum(values) = field.descriptor.kind()
+        && !field.descriptor.is_list()
+        && (omits_empty || field.descriptor.supports_presence())
+    {
+        let named: Vec<_> = wire_values(&values).into_iter().map(|(number, _)| number).collect();
+        filter += &format!(".filter(|value| {named:?}.contains(*value))");
+    }
     let null = format!("object.field({quoted:?}, &None::<bool>)");
     let otherwise = match field.json.text("null_sets").zip(field.oneof()) {
         Some((flag, oneof)) => {
