@@ -6,7 +6,7 @@ export type * from 'openapi'
 
 type Json<T> = T extends { content: { 'application/json': infer Value } } ? Value : never
 
-type Success<Responses> = Responses[Exclude<keyof Responses, 'default'>]
+type Success<Responses> = Responses[Exclude<keyof Responses, '4XX' | 'default'>]
 
 /** What an RPC answers: `Answer<'Play_GetPlaythrough'>`. */
 export type Answer<Rpc extends keyof api.operations> = Json<Success<api.operations[Rpc]['responses']>>
