@@ -2,6 +2,7 @@
 
 mod answer;
 mod channel;
+mod deltas;
 mod tools;
 
 use gateway::{Object, ToJson};
