@@ -20,7 +20,7 @@ pub(super) use self::answer::note;
 pub use self::answer::{Answer, label};
 use self::find::{Found, Naming};
 pub use self::said::Said;
-use super::{create, open, place};
+use super::{create, meanwhile, open, place};
 use crate::error::{Code, Result};
 use crate::prompt::Wishes;
 use crate::store::{Chat, Db, Greeting};
@@ -88,8 +88,10 @@ pub fn ask(turns: &Arc<Turns>, request: &Request) -> Result<Step> {
         if !scene.has_had_clients {
             db.set_scene(&chat.holder(), &Scene { has_had_clients: true, ..scene })?;
         }
-        let taking = take::Taking { turns, db, chat: &mut chat, history: &history, naming, scope: &scope };
-        let round = taking.take(found.unwrap_or_default(), &request.wishes)?;
+        let round = meanwhile::keep(turns, db, &mut chat, |chat| {
+            let taking = take::Taking { turns, db, chat, history: &history, naming, scope: &scope };
+            taking.take(found.unwrap_or_default(), &request.wishes)
+        })?;
         Ok(Step::Asked { chat_id: chat.id, round })
     })?;
     if let Step::Asked { round, .. } = &step {
