@@ -15,6 +15,8 @@ mod legacy;
 mod library;
 mod memory;
 mod model;
+mod openai;
+mod paging;
 mod prompt;
 mod rpc;
 mod server;

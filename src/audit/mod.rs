@@ -21,4 +21,5 @@ pub use record::{Recording, Sending, assembly_failed, attempt_failed};
 pub use records::Limits;
 pub use shared_start::shared_start;
 pub use snapshots::{Capture, Outgoing, Snapshots};
+pub use stored::Record;
 pub use subject::{BookStamp, Subject};

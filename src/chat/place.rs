@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{meanwhile, members, tree};
+use super::{follow, meanwhile, members, tree};
 use crate::clock;
 use crate::error::Result;
 use crate::session::{self, Entry, Session};
@@ -34,7 +34,8 @@ pub fn place(db: &Db, session: &Session) -> Result<()> {
     {
         tree::move_head(db, &mut chat, &left, &session.id)?;
     }
-    catch_up(db, &mut chat)
+    catch_up(db, &mut chat)?;
+    follow::note(db, &chat, session)
 }
 
 pub(super) fn is_behind(db: &Db, chat: &Chat) -> Result<bool> {

@@ -25,6 +25,7 @@ pub enum DiagnosticKind {
     MovedBeforeToolCall,
     PicturesLeftOut,
     EmbeddingSkipped,
+    ToolsLeftOut,
     TemplateSkipped,
     TemplateConflict,
 }
@@ -43,6 +44,7 @@ impl DiagnosticKind {
             Self::MovedBeforeToolCall => "moved_before_tool_call",
             Self::PicturesLeftOut => "pictures_left_out",
             Self::EmbeddingSkipped => "embedding_skipped",
+            Self::ToolsLeftOut => "tools_left_out",
             Self::TemplateSkipped => "template_skipped",
             Self::TemplateConflict => "auto_conflict",
         }

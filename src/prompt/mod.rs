@@ -36,6 +36,8 @@ mod stored;
 #[cfg(test)]
 pub mod tests;
 mod tokens;
+mod tool;
+mod wishes;
 
 #[cfg(test)]
 use assembly::Stopped;
@@ -56,7 +58,7 @@ pub use picture::{Picture, PictureData};
 pub use preset::{Preset, Prompt};
 pub use recall::{Memory, Recalled, retold};
 pub use reply::ReplyGate;
-pub use request::{Message, Request, Role, Sampler, ToolCall};
+pub use request::{Message, Request, Role, Sampler};
 pub use round::{Cue, Round, SpeakingOrder, round};
 pub use scripts::Script;
 pub use setup::{
@@ -68,3 +70,5 @@ pub use stored::{
     stored_edit, stored_greeting, stored_input, stored_reasoning, stored_reply, tried,
 };
 pub use tokens::count as count_tokens;
+pub use tool::{Replay, Tool, ToolCall, ToolChoice, Tools};
+pub use wishes::Wishes;

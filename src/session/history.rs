@@ -7,6 +7,7 @@ use tavernd::api::{ChatMessage, ContentBlock, Message, MessageRole, Origin, Orig
 
 use super::{Logged, Session};
 use crate::error::Result;
+use crate::prompt::ToolCall;
 use crate::store::{Db, Event, MessageKey};
 
 const ALL: RangeInclusive<i64> = 0..=i64::MAX;
@@ -88,8 +89,24 @@ impl Logged {
         join(&self.content, "text")
     }
 
+    /// What watchers were told of a reply's text.
+    pub fn streamed(&self) -> String {
+        let text = self.text();
+        self.cut_at.and_then(|end| text.get(..end as usize)).unwrap_or(&text).to_owned()
+    }
+
     pub fn reasoning(&self) -> Cow<'_, str> {
         join(&self.content, "reasoning")
+    }
+
+    pub fn tool_calls(&self) -> Vec<ToolCall> {
+        let call = |block: &ContentBlock| ToolCall {
+            id: block.id().to_owned(),
+            name: block.name().to_owned(),
+            arguments: block.arguments().to_owned(),
+            replay: block.replay.as_deref().and_then(|json| serde_json::from_str(json).ok()),
+        };
+        self.content.iter().filter(|block| block.r#type == "tool-call").map(call).collect()
     }
 
     pub fn origin(&self) -> OriginKind {
@@ -115,6 +132,17 @@ pub fn message_key(id: &str) -> Option<MessageKey> {
 /// `kind` is `text` or `reasoning`.
 pub fn text_block(kind: &str, text: String) -> ContentBlock {
     ContentBlock { r#type: kind.to_owned(), text: Some(text), ..ContentBlock::default() }
+}
+
+pub fn call_block(call: ToolCall) -> ContentBlock {
+    ContentBlock {
+        r#type: "tool-call".to_owned(),
+        id: Some(call.id),
+        name: Some(call.name),
+        arguments: Some(call.arguments),
+        replay: call.replay.map(|replay| serde_json::json!(replay).to_string()),
+        ..ContentBlock::default()
+    }
 }
 
 pub fn join<'a>(blocks: &'a [ContentBlock], kind: &str) -> Cow<'a, str> {
@@ -175,9 +203,13 @@ pub(super) fn edited(
     events: Vec<Event<Logged>>,
 ) -> Result<Vec<Entry>> {
     let mut edits = db.edits(&session.holder(), seqs)?;
+    // An edit may then be a client's. The owner's has had its macros run already.
+    let edits_are_literal =
+        edits.values().any(|edit| edit.text.is_some()) && db.scene(&session.holder())?.has_had_clients;
     let entry = |event: Event<Logged>| {
-        let (key, Event { time, data: message, .. }) = (event.key(), event);
+        let (key, Event { time, data: mut message, .. }) = (event.key(), event);
         let edit = edits.remove(&key).unwrap_or_default();
+        message.literal |= edits_are_literal && edit.text.is_some();
         let is_listed = !(edit.deleted || message.deleted || message.unlisted);
         is_listed.then(|| Entry { key, time, edit: edit.text, hidden: edit.hidden.unwrap_or(message.hidden), message })
     };

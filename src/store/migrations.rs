@@ -29,6 +29,7 @@ const STEPS: &[Step] = &[
     Step::Sql(include_str!("migrations/11_pictures.sql")),
     Step::Sql(include_str!("migrations/12_search.sql")),
     Step::Sql(include_str!("migrations/13_memory.sql")),
+    Step::Sql(include_str!("migrations/14_marks.sql")),
 ];
 
 pub fn apply(connection: &mut Connection) -> Result<(), OpenError> {

@@ -73,6 +73,7 @@ impl Inputs {
             guests: scene.guests,
             has_had_guests: scene.has_had_guests,
             memory: scene::memory(&memory),
+            has_had_clients: scene.has_had_clients,
             overrides: scene::overrides(scene.overrides.unwrap_or_default()),
             summary: scene::summary(summary, scene.summary.unwrap_or_default()),
             order_group: selection::order_group(&selection),

@@ -10,7 +10,7 @@ const LAYERS: &[&[&str]] = &[
     &["cli"],
     &["server"],
     &["console"],
-    &["rpc"],
+    &["rpc", "openai"],
     &["app"],
     &["import"],
     &["legacy"],
@@ -23,7 +23,7 @@ const LAYERS: &[&[&str]] = &[
     &["store"],
     &["prompt"],
     &["formats"],
-    &["blocking"],
+    &["blocking", "paging"],
     &["clock", "error", "ids", "text"],
 ];
 

@@ -6,9 +6,9 @@ use crate::error::Result;
 use crate::formats::chat::LoreTimer;
 use crate::formats::{BookName, Json};
 use crate::library::{Kind, characters, selection, world_books};
-use crate::prompt::{Card, ChatState};
+use crate::prompt::ChatState;
 use crate::store::{Db, Holder};
-use crate::text;
+use crate::{ids, text};
 
 /// Returns the id of the book. An export has the lore too, so one that is here already is not added again.
 pub fn add_book(db: &Db, book: &Json, title: Option<&str>) -> Result<String> {

@@ -10,6 +10,7 @@ mod meanwhile;
 mod memory;
 mod messages;
 mod mirror;
+mod native;
 mod pictures;
 mod queue;
 mod random;

@@ -31,7 +31,8 @@ impl Route<'_> {
     /// With its path and query filled in, and no body.
     fn request(&self, server: &Server, world: &mut World) -> Request {
         let (mut path, mut query) = (self.path.to_owned(), String::new());
-        for parameter in self.operation["parameters"].as_array().into_iter().flatten() {
+        for parameter in self.operation["parameters"].as_array().into_iter().flatten().filter(|it| it["in"] != "header")
+        {
             let name = text(&parameter["name"]);
             let json = self.value(world, &parameter["schema"], &name);
             let value = serde_json::from_str::<String>(&json).unwrap_or(json);
@@ -49,8 +50,8 @@ impl Route<'_> {
     fn body(&self, world: &mut World) -> String {
         let content = &self.operation["requestBody"]["content"];
         match content["application/json"].get("schema") {
+            Some(schema) if schema.as_object().is_some_and(Map::is_empty) => world.file(self.path),
             Some(schema) => self.value(world, schema, ""),
-            None if content.is_object() => world.file(self.path),
             None => String::new(),
         }
     }
