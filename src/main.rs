@@ -17,6 +17,7 @@ mod memory;
 mod model;
 mod prompt;
 mod rpc;
+mod script;
 mod server;
 mod session;
 mod store;

@@ -30,12 +30,15 @@ pub fn forget_message(db: &Db, owner: i64, seq: i64, texts: &[&str]) -> Result<(
         let records = db.records::<Head>(session)?;
         for record in records.iter().filter(|record| record.head.request.as_ref().is_some_and(|sent| sent.cut >= seq)) {
             // What is damaged cannot be searched, so all of it goes.
-            let Some(content) = Content::of(db, record, &mut read)? else {
+            let Some(mut content) = Content::of(db, record, &mut read)? else {
                 db.set_record_content(record.key, None)?;
                 continue;
             };
             let parts = eraser.without_message(&content.parts);
-            if parts.id != content.parts.id {
+            let rendered = content.rendered.as_ref().map(|node| eraser.without_message(node));
+            let id = |node: &Option<Arc<Node>>| node.as_ref().map(|node| node.id);
+            if parts.id != content.parts.id || id(&rendered) != id(&content.rendered) {
+                content.rendered = rendered;
                 db.set_record_content(record.key, Some(&content.with_parts(parts).into_root()))?;
             }
         }

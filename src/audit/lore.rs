@@ -108,12 +108,15 @@ pub fn activation(assembly: &Assembly, history: usize, start_seq: Option<i64>) -
 }
 
 pub fn diagnostics(assembly: &Assembly) -> Vec<AssemblyDiagnostic> {
-    let view = |diagnostic: &Diagnostic| AssemblyDiagnostic {
+    assembly.diagnostics.iter().map(diagnostic).collect()
+}
+
+pub fn diagnostic(diagnostic: &Diagnostic) -> AssemblyDiagnostic {
+    AssemblyDiagnostic {
         code: diagnostic.kind.code().to_owned(),
         severity: diagnostic.kind.severity().to_owned(),
         message: diagnostic.message.clone(),
         resource_id: diagnostic.resource_id.clone(),
         entry_id: diagnostic.subject.clone(),
-    };
-    assembly.diagnostics.iter().map(view).collect()
+    }
 }

@@ -16,6 +16,7 @@ mod wire;
 
 pub use findings::diagnostics;
 pub use forget::forget_message;
+pub use lore::diagnostic;
 pub use record::{Recording, Sending, assembly_failed, attempt_failed};
 pub use records::Limits;
 pub use snapshots::{Capture, Outgoing, Snapshots};

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use tavernd::api::{SectionSource, TextMeasure};
+use tavernd::api::{RenderedTemplate, SectionSource, TextMeasure};
 
 use super::stored::Place;
 use crate::prompt::{Assembly, Section, Source};
@@ -105,6 +105,25 @@ pub fn joined(message: &[Part]) -> String {
         text.push_str(part.text);
     }
     text
+}
+
+/// Each template of the request and then its result, as parts, so that they are stored and erased like any other.
+pub fn rendered(assembly: &Assembly) -> Vec<Part<'_>> {
+    let pairs = assembly.renderings.iter().map(|rendering| {
+        let place = Place { sources: vec![source(&rendering.source)], ..Place::default() };
+        [Part { place, text: &rendering.template }, Part { place: Place::default(), text: &rendering.result }]
+    });
+    pairs.flatten().collect()
+}
+
+/// The reverse of [`rendered`].
+pub fn renderings(parts: &[Part]) -> Vec<RenderedTemplate> {
+    let rendering = |[template, result]: &[Part; 2]| RenderedTemplate {
+        source: template.place.sources.first().cloned(),
+        template: template.text.to_owned(),
+        result: result.text.to_owned(),
+    };
+    parts.as_chunks().0.iter().map(rendering).collect()
 }
 
 fn source(source: &Source) -> SectionSource {

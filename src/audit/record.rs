@@ -48,7 +48,8 @@ impl Recording {
         let (lore, decisions) = findings::decisions(subject, assembly);
         let (setup, diagnostics) = (findings::setup(subject, assembly, connection), findings::diagnostics(assembly));
         let wire = wire::split(&wire::without_pictures(sending.call.body(), &assembly.request), &parts);
-        let content = Content::new(&setup, &diagnostics, &decisions, &parts, &wire).into_root();
+        let content = Content::new(&setup, &diagnostics, &decisions, &parts, &wire);
+        let content = content.with_rendered(&parts::rendered(assembly)).into_root();
         let hashes = parts.iter().filter(|part| part.is_section()).map(|part| Sha256::digest(part.text));
         let request = Request {
             prompt_id: ids::uuid(),

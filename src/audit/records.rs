@@ -42,6 +42,7 @@ pub fn sent(db: &Db, session_id: &str, record_id: &str) -> Result<GetSentRequest
     let body = body.transpose().map_err(Error::internal)?;
     Ok(GetSentRequestResponse {
         messages: parts::messages(&parts).map(message).collect(),
+        renderings: parts::renderings(&content.rendered()),
         body: body.map_or(Ok(None), |body| wire::with_pictures(db, &body))?,
     })
 }

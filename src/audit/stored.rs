@@ -167,6 +167,8 @@ pub struct Content {
     decisions: Arc<Node>,
     pub(super) parts: Arc<Node>,
     wire: Arc<Node>,
+    /// Only where a card's templates ran.
+    pub(super) rendered: Option<Arc<Node>>,
 }
 
 impl Content {
@@ -181,14 +183,20 @@ impl Content {
             setup: Node::leaf(setup, None),
             diagnostics: list(diagnostics),
             decisions: list(decisions),
-            parts: Node::list(parts.iter().map(|part| Node::leaf(&part.place, Some(part.text))).collect()),
+            parts: part_list(parts),
             wire: list(wire),
+            rendered: None,
         }
+    }
+
+    pub fn with_rendered(self, parts: &[Part]) -> Self {
+        Self { rendered: (!parts.is_empty()).then(|| part_list(parts)), ..self }
     }
 
     /// `None` if the record has none, or it is damaged.
     pub fn of(db: &Db, record: &Record, read: &mut Nodes) -> Result<Option<Self>> {
         let root = record.root.map_or(Ok(None), |root| db.node(root, read))?;
+        let rendered = root.as_ref().and_then(|root| root.children().get(5).cloned());
         let children = root.and_then(|root| root.children().first_chunk().cloned());
         Ok(children.map(|[setup, diagnostics, decisions, parts, wire]| Self {
             setup,
@@ -196,11 +204,13 @@ impl Content {
             decisions,
             parts,
             wire,
+            rendered,
         }))
     }
 
     pub fn into_root(self) -> Arc<Node> {
-        Node::branch(vec![self.setup, self.diagnostics, self.decisions, self.parts, self.wire])
+        let always = [self.setup, self.diagnostics, self.decisions, self.parts, self.wire];
+        Node::branch(always.into_iter().chain(self.rendered).collect())
     }
 
     /// The body goes with the old parts, since a protocol may have put some of their text between them.
@@ -224,10 +234,18 @@ impl Content {
         self.parts.leaves().into_iter().map(|(place, text)| Part { place, text }).collect()
     }
 
+    pub fn rendered(&self) -> Vec<Part<'_>> {
+        self.rendered.iter().flat_map(|node| node.leaves()).map(|(place, text)| Part { place, text }).collect()
+    }
+
     /// Empty once a message has been deleted from the request.
     pub fn wire(&self) -> Vec<Glue> {
         values(&self.wire)
     }
+}
+
+fn part_list(parts: &[Part]) -> Arc<Node> {
+    Node::list(parts.iter().map(|part| Node::leaf(&part.place, Some(part.text))).collect())
 }
 
 fn list(values: &[impl Message]) -> Arc<Node> {

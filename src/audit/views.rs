@@ -18,6 +18,7 @@ pub fn preview(subject: &Subject, assembly: Assembly, call: Option<&Call>) -> Pr
     };
     PreviewTurnResponse {
         speaker: None,
+        renderings: parts::renderings(&parts::rendered(&assembly)),
         body: call.map(|call| String::from_utf8_lossy(call.body()).into_owned()),
         sections,
         layout: Some(layout),

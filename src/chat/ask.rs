@@ -211,7 +211,7 @@ pub async fn outcome(turns: Arc<Turns>, Asked { session_id, accepted, wait }: As
             };
             let start = db.event_below::<TurnStart>(session.key, end.seq)?.map_or(0, |start| start.seq);
             let reply = session::entries(db, &session, start..=end.seq)?.pop().filter(Entry::is_reply);
-            let reply = view::show(&turns.preparer.display(db, &session)?, Vec::from_iter(reply), 0).pop();
+            let reply = view::show(db, &turns.preparer.display(db, &session)?, Vec::from_iter(reply), 0).pop();
             Ok(Generation { end: Some(end.data), reply, ..generation })
         })
     })

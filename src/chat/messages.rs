@@ -51,6 +51,7 @@ pub fn delete(
     })?;
     sessions.iter().for_each(|id| turns.forget(id));
     search::scrub(&turns.store);
+    turns.keep_reworked_state(&open::read(&turns.store, &request.playthrough_id, open::head)?.id)?;
     Ok(DeletePlaythroughMessageResponse { message: message.map(Entry::into_chat) })
 }
 
@@ -90,7 +91,7 @@ fn failed_copies(db: &Db, chat: &Chat, session: &Session, message: &Entry) -> Re
 }
 
 /// A session of the chat that holds the message, the head if it does, and the message's seq.
-fn locate(db: &Db, chat: &Chat, id: &str) -> Result<(Session, i64)> {
+pub(super) fn locate(db: &Db, chat: &Chat, id: &str) -> Result<(Session, i64)> {
     let missing = || Code::MessageNotFound.error("the playthrough has no message with this id");
     let MessageKey { owner, seq } = session::message_key(id).ok_or_else(missing)?;
     let head = open::head(db, chat)?;

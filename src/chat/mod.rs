@@ -16,6 +16,7 @@ mod replace;
 pub mod scene;
 pub mod search;
 pub mod settings;
+pub mod state;
 mod tree;
 mod view;
 mod watch;

@@ -130,7 +130,7 @@ impl View<'_> {
             session_id: session.id,
             running: end.is_none(),
             swiped_node_id,
-            messages: show(&self.display, entries, 0),
+            messages: show(self.db, &self.display, entries, 0),
             end,
         })
     }
@@ -145,7 +145,7 @@ impl View<'_> {
         ends.extend(db.first_event(head.key, last.last_seq)?);
 
         let mut groups = vec![Vec::new(); path.len()];
-        for message in show(&self.display, session::entries(db, head, seqs)?, following) {
+        for message in show(db, &self.display, session::entries(db, head, seqs)?, following) {
             groups[path[..path.len() - 1].partition_point(|variant| variant.last_seq < message.seq)].push(message);
         }
         let turn = |(variant, messages): (Variant, _)| {
@@ -193,10 +193,10 @@ impl View<'_> {
 }
 
 /// `following` is the number of messages after these.
-pub fn show(display: &Display, entries: Vec<Entry>, following: usize) -> Vec<ChatMessage> {
+pub fn show(db: &Db, display: &Display, entries: Vec<Entry>, following: usize) -> Vec<ChatMessage> {
     let entries = session::joined(entries);
     let depths = (following..following + entries.len()).rev();
-    display.messages(entries.into_iter().zip(depths).collect())
+    display.messages(db, entries.into_iter().zip(depths).collect())
 }
 
 fn with_excerpt(variant: Variant, reply: &str) -> Alternative {

@@ -9,6 +9,7 @@ mod card;
 mod charx;
 pub mod chat;
 pub mod group;
+pub mod helper;
 pub mod host_log;
 mod json;
 mod kind;

@@ -7,12 +7,14 @@ use tavernd::api::{GlobalVariables, Json, MemorySettings, RegexScript, RegexScri
 use crate::error::{Code, Result};
 use crate::formats::{self, Object, regex_script};
 use crate::ids;
+use crate::prompt::{Variables, variable_texts};
 use crate::store::Db;
 
 const REGEX_SCRIPTS: &str = "global-regex-scripts";
 const MEMORY: &str = "memory-defaults";
 const MAX_RECALL_SHARE: f64 = 0.8;
 const VARIABLES: &str = "global-variables";
+const JSON_VARIABLES: &str = "global-variables-as-json";
 
 /// What new chats take.
 pub fn memory(db: &Db) -> Result<Option<MemorySettings>> {
@@ -72,4 +74,26 @@ pub fn variables(db: &Db) -> Result<BTreeMap<String, String>> {
 
 pub fn set_variables(db: &Db, variables: BTreeMap<String, String>) -> Result<()> {
     db.put_setting(VARIABLES, &GlobalVariables { variables })
+}
+
+/// The same, where those that a card's script has set to something other than text are that again.
+pub fn values(db: &Db) -> Result<Variables> {
+    let texts = variables(db)?;
+    if texts.is_empty() {
+        return Ok(Variables::new());
+    }
+    let as_json = db.setting::<GlobalVariables>(JSON_VARIABLES)?.unwrap_or_default().variables;
+    let value = |(name, text): (String, String)| {
+        // A client may have given it another text since.
+        let typed = as_json.get(&name).filter(|json| **json == text || (*json == "null" && text.is_empty()));
+        (name, typed.and_then(|json| serde_json::from_str(json).ok()).unwrap_or(text.into()))
+    };
+    Ok(texts.into_iter().map(value).collect())
+}
+
+pub fn set_values(db: &Db, values: &Variables) -> Result<()> {
+    let typed = values.iter().filter(|(_, value)| !value.is_string());
+    let variables = typed.map(|(name, value)| (name.clone(), value.to_string())).collect();
+    db.put_setting(JSON_VARIABLES, &GlobalVariables { variables })?;
+    set_variables(db, variable_texts(values))
 }

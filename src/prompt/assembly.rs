@@ -8,11 +8,10 @@ use super::fit::{self, Fitted};
 use super::history::History;
 use super::layout::{Block, Composer};
 use super::lore::{Lore, Offer};
-use super::scripts::Stage;
 use super::stored::{self, Run};
 use super::{
-    Chat, ChatMessage, ChatState, Diagnostic, DiagnosticKind, LoreReport, Message, Request, Role, Sampler, Source,
-    Turn, Variables, merge,
+    Chat, ChatMessage, ChatState, Diagnostic, DiagnosticKind, LoreReport, Message, Rendering, Request, Role, Sampler,
+    Source, Turn, Variables, merge,
 };
 use crate::text;
 
@@ -39,6 +38,8 @@ pub struct Assembly {
     pub tokens: Tokens,
     /// The names of the prompt scripts that changed something.
     pub scripts_applied: Vec<String>,
+    /// What a card's templates came to.
+    pub renderings: Vec<Rendering>,
     pub diagnostics: Vec<Diagnostic>,
     /// Something reached past the oldest message of the history. All else here is then void, and the call must be made
     /// again with more.
@@ -147,19 +148,20 @@ pub enum Overflow {
 
 pub fn assemble(chat: Chat, turn: &Turn) -> Result<Assembly, Stopped> {
     let (setup, patches) = (chat.setup, turn.hooks.patches.as_ref());
-    let (mut run, mut greeting) = Run::open(chat, turn.trigger);
+    let (mut run, mut greeting) = Run::begin(chat, turn.trigger);
     if let Some(greeting) = greeting.as_mut().filter(|_| chat.earlier.messages == 0)
         && let Some(origin) = stored::origin_of_greeting(chat)
     {
         greeting.source = origin;
     }
-    let typed = turn.typed.map(|typed| run.store(Stage::Store, &typed));
+    let typed = turn.typed.map(|typed| run.store_input(&typed));
+    run.macros.typed = turn.typed.zip(typed.as_deref()).map(|(message, text)| ChatMessage { text, ..message });
+    run.macros.settle_fields();
+    let prepared = run.prepare_lore();
     let Run { macros, scripts, .. } = &mut run;
-    macros.typed = turn.typed.zip(typed.as_deref()).map(|(message, text)| ChatMessage { text, ..message });
-    macros.settle_fields();
 
     let mut history = History::new(macros, scripts, greeting.as_ref(), patches);
-    let mut lore = Lore::scan(macros, scripts, &mut history);
+    let mut lore = Lore::scan(macros, scripts, &mut history, prepared);
     let continued = history.continues.then(|| history.unnamed_draft(macros, scripts, 0));
     if history.len() == 0 {
         macros.reach_back();
@@ -169,22 +171,27 @@ pub fn assemble(chat: Chat, turn: &Turn) -> Result<Assembly, Stopped> {
     layout.blocks.extend(composer.ending(&history, continued).into_iter().map(Block::Fixed));
     let prompts = std::mem::take(&mut layout.prompts);
     let offer = Offer::of(&layout);
-    let Fitted { messages, trimmed, tokens, steady_start } = match fit::fit(macros, scripts, &mut history, layout, turn)
-    {
+    let mut fitted = match fit::fit(macros, scripts, &mut history, layout, turn) {
         _ if chat.is_cancelled() => return Err(Stopped::Cancelled),
         // With more of the history, other lore might be active, and fit.
         Err(_) if macros.wants_more => Fitted::default(),
         fitted => fitted?,
     };
 
-    lore.account_for(&offer, &messages);
-    if messages.iter().any(|draft| draft.lacks_pictures) {
+    lore.account_for(&offer, &fitted.messages);
+    if fitted.messages.iter().any(|draft| draft.lacks_pictures) {
         macros.diagnostics.add(DiagnosticKind::PicturesLeftOut.says(PICTURES_LEFT_OUT));
     }
-    let messages = merge::finish(messages, setup);
+    fitted.messages = merge::squash(fitted.messages, setup);
+    let renderings = run.script_request(&mut fitted, turn);
+    if chat.is_cancelled() {
+        return Err(Stopped::Cancelled);
+    }
+    let Fitted { messages, trimmed, tokens, steady_start } = fitted;
+    let messages = merge::post_process(messages, setup);
     let prefill = messages.last().filter(|last| last.role == Role::Assistant).and_then(|last| last.as_prefill);
     let (sections, placed) = locate_parts(&messages, chat, turn);
-    let scripts_applied = scripts.applied();
+    let scripts_applied = run.scripts.applied();
     let stored = run.finish(String::new());
     Ok(Assembly {
         request: Request {
@@ -206,6 +213,7 @@ pub fn assemble(chat: Chat, turn: &Turn) -> Result<Assembly, Stopped> {
         trimmed,
         tokens,
         scripts_applied,
+        renderings,
         diagnostics: stored.diagnostics,
         wants_more: stored.wants_more,
     })

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tavernd::api::RegexScript;
 
+use super::card_scripts::Carried;
 use super::source::Sourced;
 use super::{Book, Cards, Cast, Persona, Role, Script, Setup, Source, SourceKind};
 use crate::formats::{self, BookName};
@@ -20,6 +21,7 @@ pub struct Card {
     /// The chance that it speaks unasked in a group.
     pub(super) talkativeness: f64,
     pub(super) scripts: Vec<Script>,
+    pub(super) carried: Carried,
     /// Trimmed, by [`Field`].
     fields: [Sourced; Field::ALL.len()],
     pub(super) book: Option<Arc<Book>>,
@@ -51,15 +53,26 @@ impl Card {
             sourced(name, text::trim(text))
         });
         let greetings = [&data.first_message].into_iter().chain(&data.alternate_greetings);
+        let scripts = card.scripts();
+        let texts = fields.iter().map(|field| &field.text).chain(greetings.clone());
+        let mut carried = Carried::new(card.helper(), texts.chain(scripts.iter().map(|script| &script.replace_string)));
+        let book = card.has_book().then(|| {
+            // The last is what SillyTavern calls a book that has no name.
+            let names = [card.linked_book(), card.book_name(), Some(format!("{}'s Lorebook", data.name))];
+            let names = names.iter().flatten().map(|name| BookName::new(name)).collect();
+            Arc::new(Book::new(&format!("character:{id}:embedded-world-book"), entries).named(names))
+        });
+        carried.any |= book.as_ref().is_some_and(|book| book.has_scripts());
         Self {
             id: id.into(),
             greetings: greetings.map(|greeting| sourced("greeting", greeting)).collect(),
             note_depth: note.as_ref().map_or(0, |note| note.depth as usize),
             note_role: note.map_or(Role::System, |note| note.role.into()),
             talkativeness: card.talkativeness().unwrap_or(0.5),
-            scripts: Script::all(&card.scripts(), display_only),
+            scripts: Script::all(&scripts, display_only),
+            carried,
             fields,
-            book: card.has_book().then(|| Arc::new(Book::new(&format!("character:{id}:embedded-world-book"), entries))),
+            book,
             original_book: card.linked_book().map(|name| BookName::new(&name)),
             name: data.name,
             version: data.character_version,

@@ -16,6 +16,7 @@ pub struct Diagnostic {
 pub enum DiagnosticKind {
     ScriptInvalid,
     ScriptSkipped,
+    CardScriptFailed,
     KeySkipped,
     LoreLimit,
     MacroLimit,
@@ -33,6 +34,7 @@ impl DiagnosticKind {
         match self {
             Self::ScriptInvalid => "script_invalid",
             Self::ScriptSkipped => "script_skipped",
+            Self::CardScriptFailed => "card_script_failed",
             Self::KeySkipped => "key_skipped",
             Self::LoreLimit => "lore_limit",
             Self::MacroLimit => "macro_limit",

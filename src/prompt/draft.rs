@@ -23,6 +23,13 @@ pub struct Part {
     pub history: Option<usize>,
 }
 
+impl Part {
+    pub fn has_origin_of(&self, other: &Self) -> bool {
+        let origin = |part: &Self| (part.sources.first().map(Arc::as_ptr), part.history);
+        origin(self) == origin(other)
+    }
+}
+
 impl Traced {
     pub fn new(text: impl Into<String>, sources: impl IntoIterator<Item = Arc<Source>>) -> Self {
         let text = text.into();
@@ -83,6 +90,59 @@ impl Traced {
             !part.range.is_empty()
         });
         self
+    }
+
+    /// The part that holds this byte, or else the next, or else the last.
+    pub fn part_at(&self, at: usize) -> Option<&Part> {
+        self.parts.get(self.parts.partition_point(|part| part.range.end <= at)).or(self.parts.last())
+    }
+
+    pub fn source_at(&self, at: usize) -> Option<&Source> {
+        self.part_at(at)?.sources.first().map(|source| &**source)
+    }
+
+    /// Appends text that has the origin of a part of another.
+    pub fn push_as(&mut self, origin: Option<&Part>, text: &str) {
+        let range = self.text.len()..self.text.len() + text.len();
+        self.text.push_str(text);
+        match (origin.filter(|_| !text.is_empty()), self.parts.last_mut()) {
+            (None, _) => {}
+            (Some(origin), Some(last)) if last.range.end == range.start && last.has_origin_of(origin) => {
+                last.range.end = range.end
+            }
+            (Some(origin), _) => self.parts.push(Part { range, ..origin.clone() }),
+        }
+    }
+
+    /// Appends a stretch of another, with the origins that it has there.
+    pub fn push_copy(&mut self, from: &Self, Range { mut start, end }: Range<usize>) {
+        while start < end {
+            let next = from.part_at(start).filter(|part| part.range.end > start);
+            let within = next.filter(|part| part.range.start <= start);
+            let stop = within.map(|part| part.range.end).or(next.map(|part| part.range.start)).unwrap_or(end).min(end);
+            self.push_as(within, &from.text[start..stop]);
+            start = stop;
+        }
+    }
+
+    /// The ranges must rise.
+    pub fn replace(&mut self, replacements: Vec<(Range<usize>, String)>) {
+        if replacements.is_empty() {
+            return;
+        }
+        let (old, mut end) = (std::mem::take(self), 0);
+        for (range, text) in replacements {
+            self.push_copy(&old, end..range.start);
+            self.push_as(old.part_at(range.start), &text);
+            end = range.end;
+        }
+        self.push_copy(&old, end..old.text.len());
+    }
+
+    /// Replaces the text of each part that `change` has a new one for.
+    pub fn change_parts(&mut self, change: impl Fn(&Part, &str) -> Option<String>) {
+        let changed = |part: &Part| Some((part.range.clone(), change(part, &self.text[part.range.clone()])?));
+        self.replace(self.parts.iter().filter_map(changed).collect());
     }
 
     /// Puts `Name: ` in front, as a piece of the first part.

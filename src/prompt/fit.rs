@@ -1,6 +1,6 @@
 //! Fits a layout into the context: the fixed prompts first, then the chat from its newest message back, then examples.
 
-use super::draft::{Draft, Traced};
+use super::draft::{Draft, Part, Traced};
 use super::history::History;
 use super::injections::Injected;
 use super::layout::{Block, Layout};
@@ -20,6 +20,33 @@ pub struct Fitted {
     pub trimmed: Trimmed,
     pub tokens: Tokens,
     pub steady_start: usize,
+}
+
+impl Fitted {
+    /// Takes account of what a card's scripts have added or removed. If there is no room for that, the oldest messages
+    /// of the chat make it.
+    pub fn grow(&mut self, Chat { setup, memo, .. }: Chat, tokens: i64) {
+        let mut counted = u64::from(self.tokens.counted).saturating_add_signed(tokens);
+        let size = u64::from(setup.counted(self.tokens.room));
+        let is_said = |part: &Part| part.history.is_some() || part.sources.iter().any(|it| it.field == "greeting");
+        let is_of_chat = |draft: &Draft| !draft.content.parts.is_empty() && draft.content.parts.iter().all(is_said);
+        let newest = self.messages.iter().rposition(is_of_chat).unwrap_or(0);
+        let (mut at, mut is_dropping) = (0, false);
+        self.messages.retain(|draft| {
+            at += 1;
+            if at > newest || !is_of_chat(draft) {
+                return true;
+            }
+            // A tool's result goes with its call.
+            is_dropping = counted > size || (is_dropping && draft.role == Role::Tool);
+            if is_dropping {
+                counted = counted.saturating_sub(draft.cost(memo));
+                self.trimmed.messages += 1;
+            }
+            !is_dropping
+        });
+        (self.tokens.used, self.tokens.counted) = (setup.in_model_tokens(counted) as u32, counted as u32);
+    }
 }
 
 /// The counted tokens that are still free.

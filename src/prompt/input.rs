@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::lore::Timers;
 use super::{Memo, Picture, Recalled, Role, Setup, Source, ToolCall};
+use crate::script;
 
 /// Macros store strings. Imported chats and clients may store any JSON.
 pub type Variables = BTreeMap<String, serde_json::Value>;
@@ -89,6 +90,8 @@ pub struct ChatState {
     /// The index in the chat at which a steady history begins.
     #[serde(skip_serializing_if = "is_zero")]
     pub(super) steady_start: usize,
+    #[serde(skip_serializing_if = "script::State::is_empty")]
+    pub script: script::State,
 }
 
 fn is_zero(number: &usize) -> bool {

@@ -36,11 +36,15 @@ impl PostProcessing {
     }
 }
 
-pub(super) fn finish(mut messages: Vec<Draft>, setup: &Setup) -> Vec<Draft> {
-    if setup.preset().squashes {
-        let squashes = |draft: &Draft| draft.role == Role::System && draft.name.is_none() && !draft.stands_alone;
-        messages = join(messages, 1, |earlier, later| squashes(earlier) && squashes(later));
+pub(super) fn squash(messages: Vec<Draft>, setup: &Setup) -> Vec<Draft> {
+    if !setup.preset().squashes {
+        return messages;
     }
+    let squashes = |draft: &Draft| draft.role == Role::System && draft.name.is_none() && !draft.stands_alone;
+    join(messages, 1, |earlier, later| squashes(earlier) && squashes(later))
+}
+
+pub(super) fn post_process(mut messages: Vec<Draft>, setup: &Setup) -> Vec<Draft> {
     let mode = setup.model.post_processing.unwrap_or(setup.preset().post_processing);
     if mode == PostProcessing::None {
         return messages;

@@ -6,6 +6,7 @@
 
 mod assembly;
 mod card;
+mod card_scripts;
 mod cast;
 mod context;
 mod diagnostic;
@@ -41,6 +42,7 @@ mod tokens;
 use assembly::Stopped;
 pub use assembly::{Assembly, Overflow, Prefill, ResolvedPrompt, Section, Tokens, Trimmed, assemble};
 pub use card::Card;
+pub use card_scripts::{Past, Rendering, corrected, opened_state, replay};
 pub use cast::{Cards, Cast, Member};
 pub use context::DEFAULT_REPLY;
 pub use diagnostic::{Diagnostic, DiagnosticKind};
@@ -64,6 +66,6 @@ pub use setup::{
 };
 pub use source::{Source, SourceKind};
 pub use stored::{
-    GroupGreetings, Stored, display_texts, greeting, greetings, group_greetings, impersonation, stored_continuation,
-    stored_edit, stored_greeting, stored_input, stored_reasoning, stored_reply,
+    GroupGreetings, Stored, cleaned_reply, display_texts, display_texts_with, greeting, greetings, group_greetings,
+    impersonation, stored_continuation, stored_edit, stored_greeting, stored_input, stored_reasoning, stored_reply,
 };

@@ -5,8 +5,10 @@ use std::sync::{Arc, LazyLock};
 
 use tavernd::api::{PresetPrompt, RegexScript};
 
+use super::card_scripts::Carried;
 use super::source::Sourced;
 use super::{PostProcessing, Role, Sampler, Script, Source, SourceKind, Trigger};
+use crate::formats::helper::Helper;
 use crate::formats::preset::{OrderItem, Settings, order_in};
 use crate::formats::{self, Document, Object, Value};
 
@@ -44,6 +46,7 @@ pub struct Preset {
     pub(super) post_processing: PostProcessing,
     runs_scripts: bool,
     pub(super) scripts: Vec<Script>,
+    pub(super) carried: Carried,
     sampler: Sampler,
     prompts: Vec<Prompt>,
     default_order: Order,
@@ -154,6 +157,9 @@ impl Preset {
             compiled.orders.insert(id, order);
         }
         compiled.scripts = Script::all(&preset.scripts(), display_only);
+        // A preset's own Tavern Helper scripts are not run.
+        let helper = Helper { scripts: Vec::new(), ..root.get("extensions").map(Helper::of).unwrap_or_default() };
+        compiled.carried = Carried::new(helper, compiled.prompts.iter().map(|prompt| &prompt.content.text));
         compiled
     }
 
@@ -240,6 +246,7 @@ impl Preset {
             post_processing: PostProcessing::named(&settings.post_processing),
             runs_scripts: settings.run_scripts,
             scripts: Vec::new(),
+            carried: Carried::default(),
             sampler: Sampler {
                 temperature: settings.temperature,
                 top_p: settings.top_p,

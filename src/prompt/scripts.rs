@@ -11,6 +11,7 @@ use tavernd::api::RegexScript;
 use super::macros::{self, Macros, Options};
 use super::regex::{Engine, Fault, Pattern};
 use super::{Chat, ChatMessage, DiagnosticKind, Role, Setup, tokens};
+use crate::script::{self, seal};
 use crate::text;
 
 #[derive(Clone)]
@@ -210,14 +211,17 @@ impl<'a> Scripts<'a> {
     pub fn rewrite(&mut self, macros: &mut Macros, target: Target, text: &str) -> Arc<Rewrite> {
         let memo = macros.chat.memo;
         let chain = self.chain(macros, Stage::Prompt, target);
-        let key = memo.key((chain.key, text));
+        // The tags that are left in a message have failed, or came with an import.
+        let loses_tags = macros.has_scripts && !target.literal && target.placement != Some(Placement::Lore);
+        let key = memo.key((chain.key, text, loses_tags));
         let rewrite = memo.rewrites.get(&key).unwrap_or_else(|| {
             macros.unsteady = false;
-            let (result, applied) = self.run_chain(macros, &chain, text);
+            let untagged = loses_tags.then(|| script::without_tags(text)).flatten();
+            let (result, applied) = self.run_chain(macros, &chain, untagged.as_deref().unwrap_or(text));
             let is_final = (target.literal || macros::is_inert(&result)) && !result.contains('\r');
             let rewrite = Arc::new(Rewrite {
                 final_tokens: is_final.then(|| tokens::count(&result)),
-                changed: (!applied.is_empty()).then(|| result.into()),
+                changed: (!applied.is_empty() || untagged.is_some()).then(|| result.into()),
                 applied: applied.into(),
             });
             if !macros.unsteady && chain.members.iter().all(|&member| !self.members[member].skipped) {
@@ -301,14 +305,15 @@ impl<'a> Scripts<'a> {
             return Ok(None);
         }
         let trims = script.trims.iter().map(|trim| macros.peek(trim).into_owned()).filter(|trim| !trim.is_empty());
-        let protect = literal.then_some(macros::protect as fn(&str) -> String);
+        let protect = literal.then(|| macros.guard());
         let pieces = self.engine.replace(&pattern, text, &script.replacement, trims.collect(), protect)?;
         // Macros that a prompt script only copies out of a message had their side effects when it was stored.
         let dry = script.steady && script.stages.contains(&Stage::Prompt);
         let resolved = pieces.iter().enumerate().map(|(at, piece)| match at % 2 {
             0 => Cow::from(piece),
             // A literal text gets no later pass.
-            _ => macros.run(piece, Options { dry, keeps_escapes: !literal, ..Options::default() }),
+            _ if literal => seal::unseal(&macros.run(piece, Options { dry, ..Options::default() })).into_owned().into(),
+            _ => macros.run(piece, Options { dry, keeps_escapes: true, ..Options::default() }),
         });
         Ok((!pieces.is_empty()).then(|| resolved.collect()))
     }

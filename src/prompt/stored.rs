@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
+use super::card_scripts::{self, CardScripts};
 use super::input::OpenedGreeting;
 use super::macros::Macros;
 use super::scripts::{Placement, Scripts, Stage, Target};
 use super::source::Sourced;
 use super::{Chat, ChatMessage, ChatState, Diagnostic, Earlier, Role, Source, SourceKind, Trigger, Variables, reply};
-use crate::text;
+use crate::{script, text};
 
 /// A text as later prompts will use it, and the state that its side effects leave.
 pub struct Stored {
@@ -32,13 +33,22 @@ pub(super) struct Opening {
 pub(super) struct Run<'a> {
     pub macros: Macros<'a>,
     pub scripts: Scripts<'a>,
+    pub card: CardScripts<'a>,
     /// What the state is to remember of the greeting.
     remembered: Option<OpenedGreeting>,
 }
 
 impl<'a> Run<'a> {
     fn new(chat: Chat<'a>, trigger: Trigger) -> Self {
-        Self { macros: Macros::new(chat, trigger), scripts: Scripts::new(chat), remembered: None }
+        let (macros, scripts, card) = (Macros::new(chat, trigger), Scripts::new(chat), CardScripts::new(chat));
+        Self { macros, scripts, card, remembered: None }
+    }
+
+    /// Like [`Self::open`], for a call that needs the state of the card's scripts even if the greeting has not made one.
+    pub fn begin(chat: Chat<'a>, trigger: Trigger) -> (Self, Option<Opening>) {
+        let (mut run, opening) = Self::open(chat, trigger);
+        run.start_mvu(opening.as_ref().map_or("", |opening| &opening.text));
+        (run, opening)
     }
 
     /// Starts a call by working out the chat's greeting.
@@ -71,15 +81,29 @@ impl<'a> Run<'a> {
         self.macros.chat = Chat { history: &[], earlier: Earlier::default(), ..chat };
         self.macros.unsteady = false;
         let text = self.store(Stage::Store, &ChatMessage::new(Role::Assistant, written));
+        let text = self.script_greeting(text, chat.history.is_empty() && chat.earlier.messages == 0);
         (self.macros.rng, self.macros.chat) = (turn_rng, chat);
         self.remembered = self.macros.unsteady.then(|| OpenedGreeting { source: hash.into(), text: text.clone() });
         text
     }
 
     /// Scripts, then macros.
-    pub fn store(&mut self, stage: Stage, message: &ChatMessage) -> String {
+    fn store(&mut self, stage: Stage, message: &ChatMessage) -> String {
         let text = self.scripts.run(&mut self.macros, stage, Target::of(message), message.text);
         if message.literal { text.into_owned() } else { self.macros.expand(&text).into_owned() }
+    }
+
+    /// The same for a new message, and then the card's scripts.
+    pub fn store_input(&mut self, message: &ChatMessage) -> String {
+        let text = self.store(Stage::Store, message);
+        self.script_input(message, text)
+    }
+
+    /// `text` is what a reply adds to `before`, after stored-text scripts and clean-up.
+    fn finish_reply(mut self, before: &str, text: String) -> Stored {
+        let resolved = self.macros.resolve(&text).into_owned();
+        let text = self.script_reply(before, text, &resolved);
+        self.finish(text)
     }
 
     /// What the stored-text scripts make of a text that the model wrote.
@@ -95,6 +119,7 @@ impl<'a> Run<'a> {
             greeting: self.remembered,
             summary: chat.state.summary.clone(),
             steady_start: chat.state.steady_start,
+            script: self.card.state.into_owned(),
         };
         // Guests can make a model write any macro, and the owner's other chats read these.
         let globals = if chat.setup.is_shared() { chat.globals.clone() } else { variables.global };
@@ -119,16 +144,20 @@ pub fn stored_greeting(chat: Chat) -> Stored {
 pub(super) fn origin_of_greeting(chat: Chat) -> Option<Arc<Source>> {
     let kept = chat.setup.greeting.as_ref()?;
     let Sourced { text, source } = chat.setup.card.as_ref()?.greeting(chat.setup.greeting_index)?;
-    (Run::new(chat, Trigger::Normal).greet(text, &source.hash) == *kept).then(|| source.clone())
+    let mut run = Run::new(chat, Trigger::Normal);
+    // Naming a source is not worth a sandbox in every turn.
+    run.macros.has_scripts = false;
+    (run.greet(text, &source.hash) == *kept).then(|| source.clone())
 }
 
 /// Each of the card's greetings as it would open the chat, by index.
 pub fn greetings(chat: Chat) -> Vec<String> {
     let mut run = Run::new(chat, Trigger::Normal);
     let written = chat.setup.card.iter().flat_map(|card| &card.greetings);
-    let before = run.macros.variables.mark();
+    let (before, has_scripts) = (run.macros.variables.mark(), run.macros.has_scripts);
     let resolved = written.map(|greeting| {
         run.macros.variables.roll_back(before);
+        run.macros.has_scripts = has_scripts && script::has_tags(&greeting.text);
         run.greet(&greeting.text, &greeting.source.hash)
     });
     resolved.collect()
@@ -153,7 +182,12 @@ pub fn group_greetings(chat: Chat) -> GroupGreetings {
         let written = member.card.greetings.iter().map(|greeting| text::trim(&greeting.text));
         let written: Vec<_> = written.filter(|text| !text.is_empty()).collect();
         if let Some(drawn) = run.macros.rng.choice(written) {
-            greetings.push((at, run.macros.as_speaker(&member.card, |macros| macros.expand(drawn).into_owned())));
+            let text = run.macros.as_speaker(&member.card, |macros| macros.expand(drawn).into_owned());
+            let text = match greetings.len() {
+                0 => run.script_greeting(text, true),
+                index => run.script_next_greeting(text, index),
+            };
+            greetings.push((at, text));
         }
     }
     let Stored { state, globals, .. } = run.finish(String::new());
@@ -163,7 +197,7 @@ pub fn group_greetings(chat: Chat) -> GroupGreetings {
 /// The stored form of a message that no request follows. [`assemble`](super::assemble) gives that of the others.
 pub fn stored_input(chat: Chat, typed: ChatMessage) -> Stored {
     let (mut run, _) = Run::open(chat, Trigger::Normal);
-    let text = run.store(Stage::Store, &typed);
+    let text = run.store_input(&typed);
     run.finish(text)
 }
 
@@ -171,8 +205,12 @@ pub fn stored_input(chat: Chat, typed: ChatMessage) -> Stored {
 pub fn stored_reply(chat: Chat, reply: &str) -> Stored {
     let (mut run, _) = Run::open(chat, Trigger::Normal);
     let text = reply::clean(chat.setup, &run.rewrite(Placement::Character, reply));
-    run.macros.resolve(&text);
-    run.finish(text)
+    run.finish_reply("", text)
+}
+
+/// A reply that is still being written, as far as it is stored without the card's scripts.
+pub fn cleaned_reply(chat: Chat, reply: &str) -> String {
+    reply::clean(chat.setup, &Run::open(chat, Trigger::Normal).0.rewrite(Placement::Character, reply))
 }
 
 /// Like [`stored_reply`], for what `answer` adds to the newest message, which may be the greeting. The text starts
@@ -185,8 +223,7 @@ pub fn stored_continuation(chat: Chat, answer: &str) -> Stored {
     let before = chat.history.last().map(|newest| newest.text).or(greeting.as_ref().map(|greeting| &*greeting.text));
     let answer = run.rewrite(Placement::Character, answer);
     let text = reply::clean_continuation(chat.setup, before.unwrap_or_default(), &answer);
-    run.macros.resolve(&text);
-    run.finish(text)
+    run.finish_reply(before.unwrap_or_default(), text)
 }
 
 /// The stored form of a reply's reasoning. It changes no variable.
@@ -201,18 +238,35 @@ pub fn impersonation(chat: Chat, answer: &str) -> String {
 
 /// The stored form of an edited message. An edit changes no variable.
 pub fn stored_edit(chat: Chat, edited: ChatMessage) -> String {
-    Run::open(chat, Trigger::Normal).0.store(Stage::Edit, &edited)
+    let (mut run, _) = Run::open(chat, Trigger::Normal);
+    let text = run.store(Stage::Edit, &edited);
+    run.script_edit(&edited, text)
 }
 
 /// What a reader is shown of stored messages, each given with its depth. In a group, `{{char}}` in a reply is its author.
 pub fn display_texts<'t>(chat: Chat, messages: impl IntoIterator<Item = (ChatMessage<'t>, usize)>) -> Vec<String> {
-    let (Run { mut macros, mut scripts, .. }, _) = Run::open(chat, Trigger::Normal);
+    display_texts_with(chat, messages, |_| None)
+}
+
+/// `state_after` gives the state of the card's scripts after a message, where that is not the chat's. It is asked only
+/// about one that has a status bar to fill.
+pub fn display_texts_with<'t>(
+    chat: Chat,
+    messages: impl IntoIterator<Item = (ChatMessage<'t>, usize)>,
+    state_after: impl Fn(&ChatMessage) -> Option<script::State>,
+) -> Vec<String> {
+    let (Run { mut macros, mut scripts, card, .. }, _) = Run::open(chat, Trigger::Normal);
     let before = macros.variables.mark();
     let shown = messages.into_iter().map(|(message, depth)| {
         macros.variables.roll_back(before);
         let mut show = |macros: &mut Macros| {
             let text = scripts.run(macros, Stage::Display, Target::of(&message).at(depth as i64), message.text);
-            if message.literal { text.into_owned() } else { macros.resolve(&text).into_owned() }
+            if message.literal {
+                return text.into_owned();
+            }
+            let state = || state_after(&message).map_or(Cow::Borrowed(&*card.state), Cow::Owned);
+            let text = macros.resolve(&text);
+            if macros.has_scripts { card_scripts::shown(macros, state, &text) } else { text.into_owned() }
         };
         match chat.setup.members().iter().find(|member| member.card.wrote(&message)) {
             Some(author) => macros.as_speaker(&author.card, show),

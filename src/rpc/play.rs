@@ -62,6 +62,8 @@ impl Play for Rpc {
             chat messages::update;
         delete_playthrough_message(DeletePlaythroughMessageRequest) -> DeletePlaythroughMessageResponse =
             chat messages::delete;
+        get_playthrough_state(GetPlaythroughStateRequest) -> GetPlaythroughStateResponse = chat chat::state::get;
+        set_playthrough_state(SetPlaythroughStateRequest) -> SetPlaythroughStateResponse = chat chat::state::set;
         get_summary(GetSummaryRequest) -> GetSummaryResponse = chat settings::summary;
         set_summary(SetSummaryRequest) -> SetSummaryResponse = chat settings::set_summary;
         withdraw_turn(WithdrawTurnRequest) -> WithdrawTurnResponse = chat chat::withdraw;

@@ -1,15 +1,19 @@
-//! Variables and timed lore. They are events in the log, so a branch sees them as they stood at its cut.
+//! Variables, timed lore and the state of a card's scripts. They are events in the log, so a branch sees them as they stood at its cut.
 
 mod change;
 
+use std::ops::RangeInclusive;
+
+use serde::Deserialize;
 use serde_json::Value;
+use tavernd::api::TurnStart;
 
 use self::change::Change;
 use super::{Session, check_idle};
 use crate::error::{Error, Result};
 use crate::library::globals;
 use crate::prompt::{ChatState, Variables};
-use crate::store::{Db, MessageKey, State};
+use crate::store::{Db, Logged, MessageKey, State};
 
 /// After this many changes the state is stored whole again, so that reading it stays quick.
 const MAX_CHANGES: usize = 200;
@@ -25,6 +29,39 @@ pub fn below(db: &Db, session: &Session, seq: i64) -> Result<ChatState> {
 
 pub fn at(db: &Db, key: Option<MessageKey>) -> Result<ChatState> {
     key.map_or(Ok(ChatState::default()), |key| serde_json::from_value(read(db, key)?.0).map_err(damaged))
+}
+
+/// Hands `visit` each state that was stored at these seqs, oldest first, with its seq.
+pub fn each(
+    db: &Db,
+    session: &Session,
+    seqs: RangeInclusive<i64>,
+    mut visit: impl FnMut(i64, ChatState),
+) -> Result<()> {
+    let (mut state, mut last) = (Value::Null, None);
+    for event in db.events::<State>(session.key, seqs)? {
+        if last.is_some() && event.data.since == last {
+            serde_json::from_str::<Change>(&event.data.json).map_err(damaged)?.apply(&mut state).ok_or_else(misfit)?;
+        } else {
+            state = read(db, event.key())?.0;
+        }
+        last = Some(event.key());
+        visit(event.seq, ChatState::deserialize(&state).map_err(damaged)?);
+    }
+    Ok(())
+}
+
+/// The seq below which the state is the one that a message left. `i64::MAX` if nothing has followed it.
+pub fn end_of_message(db: &Db, session: &Session, mut seq: i64) -> Result<i64> {
+    loop {
+        match db.first_event::<Logged>(session.key, seq + 1)? {
+            Some(next) if next.data.continues => seq = next.seq,
+            next => {
+                let start = db.first_event::<TurnStart>(session.key, seq + 1)?.map(|start| start.seq);
+                return Ok(start.into_iter().chain(next.map(|next| next.seq)).min().unwrap_or(i64::MAX));
+            }
+        }
+    }
 }
 
 /// The state at an event, and how many changes lead there from the last whole one.
@@ -85,6 +122,18 @@ fn keeps_order(changed: &Value, wanted: &Value) -> bool {
     let text = |value: &Value| serde_json::to_string(value).ok();
     let mut variables = wanted["variables"].as_object().into_iter().flatten().filter(|(_, value)| !value.is_string());
     variables.all(|(name, value)| text(&changed["variables"][name]) == text(value))
+        && has_order_of(&changed["script"], &wanted["script"])
+}
+
+/// For two values that are equal.
+fn has_order_of(changed: &Value, wanted: &Value) -> bool {
+    match (changed, wanted) {
+        (Value::Object(one), Value::Object(other)) => {
+            one.iter().zip(other).all(|(one, other)| one.0 == other.0 && has_order_of(one.1, other.1))
+        }
+        (Value::Array(one), Value::Array(other)) => one.iter().zip(other).all(|(one, other)| has_order_of(one, other)),
+        _ => true,
+    }
 }
 
 pub fn to_json(state: &ChatState) -> Result<String> {
@@ -105,11 +154,11 @@ pub fn save_globals(db: &Db, before: &Variables, after: &Variables) -> Result<()
     if before == after {
         return Ok(());
     }
-    let mut now = from_texts(globals::variables(db)?);
+    let mut now = globals::values(db)?;
     now.retain(|name, _| after.contains_key(name) || !before.contains_key(name));
     let changed = after.iter().filter(|&(name, value)| before.get(name) != Some(value));
     now.extend(changed.map(|(name, value)| (name.clone(), value.clone())));
-    globals::set_variables(db, to_texts(now))
+    globals::set_values(db, &now)
 }
 
 /// An open turn would overwrite them when it ends.

@@ -65,7 +65,8 @@ impl Compiled {
             let name = BookName::of_file(&stored.document.notes.file_name);
             // An entry that leaves its fields out takes far more room compiled than written.
             let size = size(&stored) + (lore.entries.len() * size_of::<Entry>()) as u64;
-            Ok((CompiledBook { book: Arc::new(Book::new(&stamp.id, lore.entries)), format, name }, size))
+            let book = Book::new(&stamp.id, lore.entries).named(vec![name.clone(), BookName::new(&stamp.name)]);
+            Ok((CompiledBook { book: Arc::new(book), format, name }, size))
         })
     }
 

@@ -9,12 +9,15 @@ use super::inputs::Inputs;
 use super::{Preparer, lines};
 use crate::error::Result;
 use crate::prompt::{self, Chat, Memo, Role, Setup};
-use crate::session::{Entry, Session};
+use crate::script;
+use crate::session::{Entry, Session, state};
 use crate::store::Db;
 
 pub struct Display<'a> {
     inputs: Inputs,
     memo: &'a Memo,
+    /// The state that the greeting left, as JSON, if it may have a status bar to fill.
+    opened: Option<String>,
 }
 
 impl Preparer {
@@ -27,13 +30,15 @@ impl Preparer {
         {
             inputs.seat(self, db, Some(&speaker))?;
         }
-        Ok(Display { inputs, memo: &self.memo })
+        inputs.rework(self, db, i64::MAX)?;
+        let kept = if inputs.setup.has_scripts() { db.greeting(&session.holder())? } else { None };
+        Ok(Display { inputs, memo: &self.memo, opened: kept.and_then(|kept| kept.state) })
     }
 }
 
 impl Display<'_> {
     /// Each entry comes with its depth, the newest of the chat being 0.
-    pub fn messages(&self, entries: Vec<(Entry, usize)>) -> Vec<ChatMessage> {
+    pub fn messages(&self, db: &Db, entries: Vec<(Entry, usize)>) -> Vec<ChatMessage> {
         let (mut messages, depths): (Vec<_>, Vec<_>) =
             entries.into_iter().map(|(entry, depth)| (entry.into_chat(), depth)).unzip();
         // In a group, each reply is shown by its author's scripts.
@@ -48,10 +53,11 @@ impl Display<'_> {
                 author.map(|at| Setup { card: Some(Arc::clone(&members[at].card)), ..self.inputs.setup.clone() });
             let texts = messages.iter().map(|(message, depth)| {
                 let said = prompt::ChatMessage::new(lines::role(message.role()), &message.text);
-                (prompt::ChatMessage { literal: message.literal, ..said }, *depth)
+                (prompt::ChatMessage { seq: message.seq, literal: message.literal, ..said }, *depth)
             });
             let show = |chat: Chat| {
-                prompt::display_texts(Chat { setup: seated.as_ref().unwrap_or(chat.setup), ..chat }, texts)
+                let chat = Chat { setup: seated.as_ref().unwrap_or(chat.setup), ..chat };
+                prompt::display_texts_with(chat, texts, |message| self.state_after(db, message.seq).ok().flatten())
             };
             let shown = self.inputs.with_chat(self.memo, show);
             for ((message, _), shown) in messages.into_iter().zip(shown) {
@@ -61,18 +67,32 @@ impl Display<'_> {
         messages
     }
 
+    /// `None` if that is the chat's own.
+    fn state_after(&self, db: &Db, seq: i64) -> Result<Option<script::State>> {
+        let Some(session) = &self.inputs.session else { return Ok(None) };
+        match state::end_of_message(db, session, seq)? {
+            i64::MAX => Ok(None),
+            end => Ok(Some(state::below(db, session, end)?.script)),
+        }
+    }
+
     /// A text as the model gave it, shown as the newest message.
     pub fn reply(&self, text: &str) -> String {
         self.inputs.with_chat(self.memo, |chat| {
-            let stored = prompt::stored_reply(chat, text).text;
+            let stored = prompt::cleaned_reply(chat, text);
             prompt::display_texts(chat, [(said(&stored), 0)]).concat()
         })
     }
 
     /// `depth` is the number of messages after it.
     pub fn greeting(&self, depth: usize) -> Option<String> {
-        self.inputs
-            .with_chat(self.memo, |chat| prompt::display_texts(chat, [(said(&prompt::greeting(chat)?), depth)]).pop())
+        let opened = |_: &prompt::ChatMessage| {
+            let opened = state::from_json(self.opened.as_ref().filter(|_| depth > 0)?).ok()?;
+            Some(opened.script).filter(|script| !script.is_empty())
+        };
+        self.inputs.with_chat(self.memo, |chat| {
+            prompt::display_texts_with(chat, [(said(&prompt::greeting(chat)?), depth)], opened).pop()
+        })
     }
 
     /// The greeting as the model is sent it, without display scripts.

@@ -34,6 +34,8 @@ pub struct Inputs {
     pub session: Option<Session>,
     reach: HistoryHint,
     pub state: ChatState,
+    /// `state` is not the one in the log, since that had missed an edit.
+    pub is_reworked: bool,
     pub globals: Variables,
     /// Stops the scripts and macros of a turn that nobody waits for any more.
     pub cancelled: CancellationToken,
@@ -94,7 +96,8 @@ impl Inputs {
             session: session.cloned(),
             reach: HistoryHint::Whole,
             state,
-            globals: state::from_texts(globals::variables(db)?),
+            is_reworked: false,
+            globals: globals::values(db)?,
             cancelled: CancellationToken::new(),
             now: ZonedDateTime::now(),
             turn_seed: session.map(|session| turn_seed(db, session)).transpose()?.unwrap_or_default(),
@@ -104,8 +107,13 @@ impl Inputs {
         Ok(inputs)
     }
 
+    /// With the books only if scripts may read them.
     pub fn of(preparer: &Preparer, db: &Db, session: &Session) -> Result<Self> {
-        Self::load(preparer, db, Some(session), selection::of(db, &session.holder())?)
+        let mut inputs = Self::load(preparer, db, Some(session), selection::of(db, &session.holder())?)?;
+        if inputs.setup.has_scripts() {
+            inputs.load_books(preparer, db)?;
+        }
+        Ok(inputs)
     }
 
     /// In a group, makes a card the one that speaks, or none. It comes before [`Self::load_books`].
@@ -149,6 +157,7 @@ impl Inputs {
         let in_play = links::books_in_play(db, &self.subject.selection)?;
         let original = self.setup.card.as_ref().and_then(|card| card.original_book.as_ref());
         let (mut books, mut has_original) = (Vec::new(), false);
+        self.subject.books.clear();
         for id in in_play.effective() {
             let Some(stamp) = library::stamp(db, Kind::WorldBook, &id)? else { continue };
             let compiled = preparer.compiled.book(db, &stamp)?;

@@ -20,6 +20,7 @@ mod runner;
 mod scene;
 pub mod sessions;
 mod shelf;
+mod state;
 mod turns;
 mod watch;
 
@@ -27,4 +28,5 @@ pub use self::display::Display;
 pub use self::prepare::{Prepared, Preparer, Question, Text};
 pub use self::queue::user_message;
 pub use self::round::{Speakers, call_off};
+pub use self::state::rename_edits;
 pub use self::turns::Turns;

@@ -7,13 +7,13 @@ use tavernd::api::{ContentBlock, Failure, Trigger, TurnEnd, TurnReason, TurnStar
 use super::inputs::Inputs;
 use super::lines::Line;
 use super::live::Draft;
-use super::request::{Request, keep_stored_form};
+use super::request::{MAX_WARNINGS, Request, keep_stored_form};
 use super::{Turns, queue};
 use crate::audit;
 use crate::error::{Error, Result};
 use crate::library::rp;
 use crate::model::{Ending, Finish};
-use crate::prompt::{self, HistoryHint};
+use crate::prompt::{self, DiagnosticKind, HistoryHint};
 use crate::session::{self, Logged, Session, find, state, text_block};
 use crate::store::{Db, Event};
 
@@ -26,6 +26,8 @@ pub struct Outcome {
     speaker: Option<String>,
     /// Those whom the stream was cut for. The stored reply is cut for the same.
     guests: Option<Vec<String>>,
+    /// Whether scripts are in play, if a request has shown that. Only the books can tell otherwise.
+    has_scripts: Option<bool>,
     end: TurnEnd,
     /// All of the reply but its content. Set once a request was on its way.
     blank: Option<Logged>,
@@ -40,6 +42,7 @@ impl Outcome {
             trigger: start.data.trigger(),
             speaker: start.data.character_id.clone(),
             guests: None,
+            has_scripts: None,
             end,
             blank: None,
             reply: None,
@@ -63,6 +66,7 @@ impl Outcome {
     pub fn sent(&mut self, request: &Request) {
         self.blank = Some(Logged { continues: self.trigger == Trigger::Continue, ..request.reply.clone() });
         self.guests = Some(request.guests.clone());
+        self.has_scripts = Some(request.has_scripts);
         self.end.warnings.clone_from(&request.warnings);
     }
 
@@ -127,6 +131,13 @@ impl Outcome {
         // Scripts run outside the transaction. Should they fail, the text is still kept as it came.
         let scripted = catch_unwind(AssertUnwindSafe(|| self.run_scripts(turns, session_id)));
         let scripted = scripted.ok().and_then(Result::ok).flatten();
+        let mut end = self.end.clone();
+        let diagnostics = scripted.iter().flat_map(|scripted| &scripted.stored.diagnostics);
+        for failure in diagnostics.filter(|it| it.kind == DiagnosticKind::CardScriptFailed).map(audit::diagnostic) {
+            if end.warnings.len() < MAX_WARNINGS && !end.warnings.contains(&failure) {
+                end.warnings.push(failure);
+            }
+        }
         turns.store.write(|db| {
             let session = find(db, session_id)?;
             if let Some(reply) = &self.reply {
@@ -138,13 +149,13 @@ impl Outcome {
                 }
                 // A turn that could send nothing changes no variable.
                 if inputs.typed.is_none() || self.end.reason() == TurnReason::Completed {
-                    state::save(db, &session, &inputs.state, &stored.state)?;
+                    inputs.save_state(db, &session, &stored.state)?;
                     state::save_globals(db, &inputs.globals, &stored.globals)?;
                 }
             }
-            let (seq, ask) = queue::close(db, &session, &self.end, turns.place)?;
+            let (seq, ask) = queue::close(db, &session, &end, turns.place)?;
             if self.blank.is_none() && self.end.failure.is_some() {
-                audit::assembly_failed(db, turns.records, &session, seq, &self.end)?;
+                audit::assembly_failed(db, turns.records, &session, seq, &end)?;
             }
             ask.map_or(Ok(()), |ask| turns.preparer.go_on_after(db, &session, &ask, &self.end, self.reply.is_some()))?;
             go_on(turns, db, &session)
@@ -172,11 +183,15 @@ impl Outcome {
             inputs.seat(&turns.preparer, db, author.or(self.speaker.as_deref()))?;
             self.guests.iter().for_each(|guests| inputs.setup.guests.clone_from(guests));
             inputs.load_history(db, HISTORY_FOR_MACROS)?;
+            if self.blank.is_none() {
+                inputs.take_typed(self.start_seq);
+            }
+            if self.has_scripts != Some(false) {
+                inputs.load_books(&turns.preparer, db)?;
+                inputs.rework(&turns.preparer, db, i64::MAX)?;
+            }
             Ok(inputs)
         })?;
-        if self.blank.is_none() {
-            inputs.take_typed(self.start_seq);
-        }
         if self.reply.is_none() && inputs.typed.is_none() {
             return Ok(None);
         }

@@ -201,6 +201,7 @@ impl Preparer {
         if let Text::Logged(start_seq) = question.text {
             inputs.take_typed(start_seq);
         }
+        inputs.rework(self, db, i64::MAX)?;
         let transcript = session.map_or(Ok(None), |session| import_context::unconsumed(db, &session))?;
         let draft = if let Text::Draft(text) = &question.text { text.as_deref() } else { None };
         let recalled = recall::candidates(&self.recall, db, &inputs, draft)?;

@@ -109,7 +109,11 @@ fn open_story(db: &Db, session: &Session) -> Result<()> {
     let Some(opened) = db.greeting(&session.holder())?.and_then(|greeting| greeting.state) else { return Ok(()) };
     let before = state::load(db, session)?;
     let mut after = before.clone();
-    after.variables.extend(state::from_json(&opened)?.variables);
+    let opened = state::from_json(&opened)?;
+    after.variables.extend(opened.variables);
+    if after.script.is_empty() {
+        after.script = opened.script;
+    }
     state::save(db, session, &before, &after)
 }
 

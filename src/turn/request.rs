@@ -13,13 +13,14 @@ use crate::store::{Db, Event};
 use crate::{blocking, ids};
 
 /// A turn's end keeps no more; its record has the rest.
-const MAX_WARNINGS: usize = 8;
+pub const MAX_WARNINGS: usize = 8;
 
 pub struct Request {
     /// All of the reply but its content.
     pub reply: Logged,
     pub warnings: Vec<AssemblyDiagnostic>,
     pub guests: Vec<String>,
+    pub has_scripts: bool,
     turn: OpenTurn,
     start_seq: i64,
     /// What is on record, and has made its changes.
@@ -51,6 +52,7 @@ impl Request {
         Self {
             reply,
             guests: inputs.setup.guests.clone(),
+            has_scripts: inputs.setup.has_scripts(),
             warnings: diagnostics.filter(|diagnostic| diagnostic.severity == "warning").take(MAX_WARNINGS).collect(),
             turn: OpenTurn { turns: Arc::clone(turns), session_id: session_id.to_owned(), number: start.data.turn },
             start_seq: start.seq,
@@ -147,10 +149,14 @@ fn apply(
         keep_stored_form(db, session, typed.seq, stored)?;
     }
     // A request that was assembled anew takes the place of the one before.
-    let (state, globals) =
-        sent.map_or((&inputs.state, &inputs.globals), |sent| (&sent.assembly.state, &sent.assembly.globals));
-    state::save(db, session, state, &assembly.state)?;
-    state::save_globals(db, globals, &assembly.globals)
+    match sent {
+        Some(sent) => state::save(db, session, &sent.assembly.state, &assembly.state)?,
+        None => inputs.save_state(db, session, &assembly.state)?,
+    }
+    if assembly.state.script.last_step != inputs.state.script.last_step {
+        db.touch_holder(&session.holder());
+    }
+    state::save_globals(db, sent.map_or(&inputs.globals, |sent| &sent.assembly.globals), &assembly.globals)
 }
 
 /// Adds the form that later prompts use to the turn's own message, where it differs from what was typed.

@@ -10,7 +10,7 @@ use super::{Prepared, Question, Text, Turns, lines, prepare};
 use crate::error::{Code, Result};
 use crate::session::{self, Entry, Session, edits, find, info, joined, page_size, state};
 use crate::store::Db;
-use crate::{audit, blocking, prompt};
+use crate::{audit, blocking, prompt, script};
 
 pub fn start(db: &Db, _: StartSessionRequest) -> Result<StartSessionResponse> {
     Ok(StartSessionResponse { session: Some(info(db, &session::create(db, None)?)?) })
@@ -42,7 +42,7 @@ pub fn history_page(turns: &Turns, request: &GetHistoryRequest) -> Result<GetHis
         let start = entries.len().saturating_sub(size);
         let display = turns.preparer.display(db, &session)?;
         Ok(GetHistoryResponse {
-            messages: display.messages(entries.drain(start..).zip((0..total - start).rev()).collect()),
+            messages: display.messages(db, entries.drain(start..).zip((0..total - start).rev()).collect()),
             has_more: start > 0,
             greeting: if start == 0 { display.greeting(total) } else { None },
         })
@@ -76,6 +76,9 @@ pub fn edit_message(
             if let Some(author) = edited.message.author_id.as_deref().filter(|_| edited.is_reply()) {
                 inputs.seat(&turns.preparer, db, Some(author))?;
             }
+            if script::has_tags(&text) {
+                inputs.load_books(&turns.preparer, db)?;
+            }
             Ok((inputs, lines::unlogged(&edited.message)))
         })?;
         Ok(inputs.with_chat(&turns.preparer.memo, |chat| {
@@ -83,12 +86,18 @@ pub fn edit_message(
         }))
     };
     let text = text.map(|text| text.map(stored).transpose()).transpose()?;
-    turns.store.write(|db| {
+    let is_edit = text.is_some();
+    let (session, message) = turns.store.write(|db| {
         let (session, seq) = locate(db)?;
         text.map_or(Ok(()), |text| edits::edit(db, &session, seq, text.as_deref()))?;
         hidden.map_or(Ok(()), |hidden| edits::hide(db, &session, seq, hidden))?;
-        Ok(joined(edits::with_continuations(db, &session, seq)?).into_iter().next().map(Entry::into_chat))
-    })
+        let message = joined(edits::with_continuations(db, &session, seq)?).into_iter().next();
+        Ok((session, message.map(Entry::into_chat)))
+    })?;
+    if is_edit {
+        turns.keep_reworked_state(&session.id)?;
+    }
+    Ok(message)
 }
 
 pub async fn preview(

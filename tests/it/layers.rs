@@ -22,7 +22,7 @@ const LAYERS: &[&[&str]] = &[
     &["model"],
     &["store"],
     &["prompt"],
-    &["formats"],
+    &["script", "formats"],
     &["blocking"],
     &["clock", "error", "ids", "text"],
 ];

@@ -4,18 +4,17 @@ use std::collections::BTreeSet;
 
 use tavernd::api::{self, CardFormat};
 
-use super::Card;
 use super::fields::Reader;
+use super::{Card, scripts};
+use crate::formats::helper::Helper;
 use crate::formats::lenient::diagnostic;
 use crate::formats::{Report, Value, world_book};
 use crate::text;
 
 /// Other programs' features, by their place under `extensions`.
-const UNSUPPORTED: [(&[&str], &str, &str); 5] = [
+const UNSUPPORTED: [(&[&str], &str, &str); 3] = [
     (&["risuai", "triggerscript"], "risu-triggers", "RisuAI triggers are kept, but not run"),
     (&["risuai", "customScripts"], "risu-scripts", "RisuAI's own scripts are kept, but not run"),
-    (&["tavern_helper", "scripts"], "helper-scripts", "Tavern Helper scripts are kept, but not run"),
-    (&["TavernHelper_scripts"], "helper-scripts", "Tavern Helper scripts are kept, but not run"),
     (&["chub", "related_lorebooks"], "remote-books", "books on Chub are not fetched; import and link them"),
 ];
 
@@ -36,13 +35,14 @@ impl Card {
             report.warn("missing-data", "data", "the card has no data object, and was read as a flat card");
         }
         let extensions = card.extensions().raw_object();
-        world_book::embedded::entries(card.book(), &report);
+        let lore = world_book::embedded::entries(card.book(), &report);
+        let (scripts, not_run) = scripts::account(&Helper::of(extensions), &card.extensions().path(), &data, &lore);
 
         let is_used = |path| extensions.at(path).into_iter().flat_map(Value::items).next().is_some();
         let unsupported = UNSUPPORTED.into_iter().filter(|(path, ..)| is_used(path)).map(|(path, code, message)| {
             diagnostic(code, &format!("{}.{}", card.extensions().path(), path.join(".")), message)
         });
-        let mut unsupported_features: Vec<_> = unsupported.collect();
+        let mut unsupported_features: Vec<_> = unsupported.chain(not_run).collect();
         if !data.group_only_greetings.is_empty() {
             let message = "as in SillyTavern, a group opens with the ordinary greetings, so these are only kept";
             unsupported_features.push(diagnostic("group-only-greetings", "data.group_only_greetings", message));
@@ -55,6 +55,7 @@ impl Card {
         api::CharacterCompatibility {
             warnings: [self.notes.warnings.clone(), report.finish()].concat(),
             unsupported_features,
+            scripts,
             unknown_macro_names: macro_names(&data).into_iter().filter(|name| !is_macro(name)).collect(),
         }
     }

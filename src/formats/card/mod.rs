@@ -6,12 +6,14 @@ mod compatibility;
 mod export;
 mod fields;
 mod file;
+mod scripts;
 
 pub(super) use backyard::{MANIFEST as BYAF_MANIFEST, is_export as is_backyard_export, with_macros};
 pub use file::CardFile;
 use tavernd::api::{self, CardContainer, CardFormat, PromptRole};
 
 use self::fields::Reader;
+use super::helper::Helper;
 use super::lenient::ROLES;
 use super::{
     Document, FileKind, Identity, Json, Object, Report, Result, Value, invalid, label, regex_script, world_book,
@@ -125,6 +127,15 @@ impl Card {
     /// The name of the book that SillyTavern links to the card.
     pub fn linked_book(&self) -> Option<String> {
         self.read(|card| card.extensions().object().get("world").text()).filter(|name| !name.is_empty())
+    }
+
+    /// The name that the embedded book gives itself.
+    pub fn book_name(&self) -> Option<String> {
+        self.read(|card| card.book().value()?.text_at(&["name"]))
+    }
+
+    pub fn helper(&self) -> Helper {
+        self.read(|card| Helper::of(card.extensions().raw_object()))
     }
 
     pub fn raw_scripts(&self) -> Vec<Json> {

@@ -1,6 +1,6 @@
 //! The first line of a chat: its variables, its author's note, and what it is bound to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gateway::{FromJson, ToJson};
 use jiff::tz::TimeZone;
@@ -28,6 +28,8 @@ const UNUSED: &str = "unused";
 pub struct Header {
     pub created_at: Option<i64>,
     pub variables: BTreeMap<String, String>,
+    /// The names of those whose text is the JSON of something other than a string.
+    pub typed: BTreeSet<String>,
     pub note: Option<AuthorsNote>,
     pub overrides: Option<CardOverrides>,
     /// Of a group that tavernd exported.
@@ -84,9 +86,11 @@ impl Header {
             role: metadata.get("note_role").choice(&ROLES, "unknown-role").unwrap_or_default().into(),
             position: metadata.get("note_position").choice(&POSITIONS, "unknown-position").unwrap_or_default().into(),
         });
+        let given = metadata.get("variables").raw_object();
         Self {
             created_at: header.get("create_date").value().and_then(|created| date::read(created, zone)),
-            variables: variables(metadata.get("variables").raw_object()),
+            variables: variables(given),
+            typed: typed_variables(given),
             note,
             overrides,
             cast,
@@ -109,7 +113,10 @@ impl Header {
         }
         header.update("chat_metadata", |metadata| {
             if variables(metadata.get("variables").unwrap_or(Value::EMPTY_OBJECT)) != self.variables {
-                let members = self.variables.iter().map(|(name, value)| (name.into(), value.into()));
+                let members = self.variables.iter().map(|(name, text)| {
+                    let typed = self.typed.contains(name).then(|| Json::parse(text).ok()).flatten();
+                    (name.into(), typed.unwrap_or_else(|| text.into()))
+                });
                 metadata.set("variables", members.collect::<Object>());
             }
             match self.left_out.is_empty() {
@@ -140,6 +147,10 @@ impl Header {
 pub fn variables(object: Value) -> BTreeMap<String, String> {
     let text = |value: Value| value.as_text().unwrap_or(value.raw().into()).into_owned();
     object.members().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.into(), text(value))).collect()
+}
+
+pub fn typed_variables(object: Value) -> BTreeSet<String> {
+    object.members().filter(|(_, value)| value.as_text().is_none()).map(|(name, _)| name.into()).collect()
 }
 
 fn write_note(metadata: &mut Object, note: &AuthorsNote) {

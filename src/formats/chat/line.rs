@@ -1,5 +1,7 @@
 //! One message of a chat, with its swipes.
 
+use std::collections::HashMap;
+
 use jiff::tz::TimeZone;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tavernd::api::MessageRole;
@@ -11,6 +13,8 @@ use crate::formats::{Fields, Json, Object, Report, Value};
 /// The members that change with the swipe, and so are also in its item of `swipe_info`.
 const PER_SWIPE: [&str; 4] = ["send_date", "gen_started", "gen_finished", "extra"];
 const NARRATOR: &str = "narrator";
+/// Has an object for each swipe.
+const VARIABLES: &str = "variables";
 const GUEST: &str = "tavernd_guest";
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,6 +39,8 @@ pub struct Swipe {
     pub model: Option<String>,
     /// Milliseconds since the epoch.
     pub time: Option<i64>,
+    /// What a card's scripts kept with it: an object.
+    pub variables: Option<Json>,
     /// The line as it is while this swipe is shown, without its texts.
     pub rest: Option<Json>,
 }
@@ -64,6 +70,10 @@ impl Line {
         let mut rest = Object::open(json);
         ["swipes", "swipe_id", "swipe_info"].into_iter().for_each(|key| rest.remove(key));
         rest.set("mes", "");
+        let mut variables = variables(json);
+        if !variables.is_empty() {
+            rest.remove(VARIABLES);
+        }
         let others = swipes.into_iter().enumerate().filter_map(|(index, text)| {
             let mut rest = rest.clone();
             rest.remove("extra");
@@ -72,10 +82,10 @@ impl Line {
                     rest.set(&key, value);
                 }
             }
-            Some(Swipe::read(text?, rest, zone))
+            Some(Swipe { variables: variables.remove(&index), ..Swipe::read(text?, rest, zone) })
         });
         let others = others.collect();
-        let shown = Swipe::read(text, rest, zone);
+        let shown = Swipe { variables: variables.remove(&index), ..Swipe::read(text, rest, zone) };
         if shown.time.is_none() && line.get("send_date").value().is_some_and(|date| date.raw() != r#""""#) {
             line.get("send_date").warn("unknown-date", "the date is in no known form, so the one before it is used");
         }
@@ -122,6 +132,7 @@ impl Line {
             match &*key {
                 "swipes" => swipes += value.items().count(),
                 "mes" | "swipe_info" | "extra" => {}
+                VARIABLES if !variables(json).is_empty() => {}
                 _ => shared += key.len() + value.raw().len(),
             }
         }
@@ -145,15 +156,27 @@ impl Line {
         }
         line.set("mes", &self.shown.text);
         self.shown.write(self.role, &mut line);
+        let (before, after) = self.others.split_at(self.position.min(self.others.len()));
+        let swipes = before.iter().chain([&self.shown]).chain(after);
+        if swipes.clone().any(|swipe| swipe.variables.is_some()) {
+            let variables = swipes.clone().map(|it| it.variables.as_ref().map_or(Value::EMPTY_OBJECT, Json::value));
+            line.set(VARIABLES, variables.collect::<Json>());
+        }
         if !self.others.is_empty() {
-            let (before, after) = self.others.split_at(self.position);
-            let swipes = before.iter().chain([&self.shown]).chain(after);
             line.set("swipe_id", self.position as u32);
             line.set("swipes", swipes.clone().map(|swipe| &swipe.text).collect::<Json>());
             line.set("swipe_info", swipes.map(|swipe| swipe.info(self.role)).collect::<Json>());
         }
         line.into()
     }
+}
+
+/// By the index of their swipe. They are a list, or an object with the indexes as its names.
+fn variables(line: Value) -> HashMap<usize, Json> {
+    let Some(all) = line.get(VARIABLES) else { return HashMap::new() };
+    let named = all.members().filter_map(|(index, value)| Some((index.parse().ok()?, value)));
+    let found = all.items().enumerate().chain(named).filter(|(_, value)| value.members().next().is_some());
+    found.map(|(index, value)| (index, value.into())).collect()
 }
 
 impl Swipe {
@@ -164,7 +187,7 @@ impl Swipe {
             rest.update("extra", |extra| extra.set("reasoning", ""));
         }
         let time = rest.get("send_date").and_then(|date| date::read(date, zone));
-        Self { text, reasoning, model, time, rest: Some(rest.into()) }
+        Self { text, reasoning, model, time, variables: None, rest: Some(rest.into()) }
     }
 
     /// A date that came with the line keeps its spelling.

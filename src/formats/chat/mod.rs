@@ -16,7 +16,7 @@ use tavernd::api::{FileDiagnostic, MessageRole};
 
 pub use self::foreign::ChatFile;
 pub(super) use self::foreign::{Program, of_scenario};
-pub use self::header::{Header, variables};
+pub use self::header::{Header, typed_variables, variables};
 pub use self::line::{Line, Swipe};
 pub use self::summary::{set_summary, summary};
 use super::{Error, FileKind, Json, Report, Result, Value, invalid, sniff};

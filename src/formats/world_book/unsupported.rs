@@ -6,13 +6,14 @@ use tavernd::api::FileDiagnostic;
 use super::layout::Layout;
 use super::read::Reader;
 use crate::formats::Value;
+use crate::formats::helper::TitleTag;
 use crate::formats::lenient::diagnostic;
 use crate::text;
 
 /// Real books use a dozen decorators at most.
 const MAX_FEATURES: usize = 100;
 const SETTINGS: [&str; 3] = ["scan_depth", "token_budget", "recursive_scanning"];
-const FOLLOWED_DECORATORS: [&str; 2] = ["activate", "dont_activate"];
+const FOLLOWED_DECORATORS: [&str; 5] = ["activate", "dont_activate", "if", "preprocessing", "private"];
 
 /// Each feature once, at the first entry that uses it.
 pub fn features(layout: &Layout, is_embedded: bool) -> Vec<FileDiagnostic> {
@@ -58,6 +59,11 @@ fn of_entry(reader: &Reader) -> Vec<(&'static str, String)> {
             script.is_some_and(|script| !text::is_blank(&script)),
             "activation-script",
             "JanitorAI's activation script is kept, but not run",
+        ),
+        (
+            TitleTag::of(&entry.comment) == Some(TitleTag::Unsupported),
+            "title-tag",
+            "of the titles that place an entry, only [GENERATE:BEFORE] and [GENERATE:AFTER] do; any other is not sent",
         ),
     ];
     let features =

@@ -9,12 +9,13 @@ use std::ops::RangeInclusive;
 use tavernd::api::{Attachment, MessageRole, OriginKind};
 
 use super::group::Members;
-use super::{GREETING_SEQ, HEADER_SEQ};
+use super::{GREETING_SEQ, HEADER_SEQ, variables};
 use crate::chat;
 use crate::error::Result;
 use crate::formats::Json;
 use crate::formats::chat::{self as file, Header, Line, Swipe};
 use crate::library::{self, Kind, selection};
+use crate::prompt::ChatState;
 use crate::session::{self, Entry, Session, state};
 use crate::store::{ChatLine, Db, Variant};
 use crate::turn::Turns;
@@ -72,6 +73,9 @@ fn write(
         (greeting.role, greeting.shown.text) = (MessageRole::Assistant, text);
         greeting.speaker = greeting.speaker.or(db.greeting(&session.holder())?.and_then(|kept| kept.speaker));
         greeting.shown.time.get_or_insert(session.created_at);
+        if let Some(opened) = db.greeting(&session.holder())?.and_then(|kept| kept.state) {
+            variables::give(&mut greeting.shown, &state::from_json(&opened)?.script);
+        }
         add(greeting);
     }
 
@@ -84,7 +88,7 @@ fn write(
     };
     let swiped = path.iter().filter(|step| step.variants.len() > 1);
     let swiped: HashMap<i64, &Step> = swiped.filter_map(|step| Some((last_reply(step)?, step))).collect();
-    let members = Members::of(db, &session.holder())?;
+    let (members, places) = (Members::of(db, &session.holder())?, Vec::from_iter(entries.iter().map(Entry::seq)));
     for entry in entries {
         let (step, imported) = (swiped.get(&entry.seq()), imported.remove(&entry.seq()));
         let (author, round) = (entry.message.author_id.clone(), entry.message.round);
@@ -96,7 +100,13 @@ fn write(
         loses_branches |= !step.map_or(Ok(true), |step| add_swipes(db, session, &mut line, member, step))?;
         add(line);
     }
-    let summary = state::load(db, session)?.summary;
+    let ChatState { summary, script, .. } = state::load(db, session)?;
+    if !script.is_empty() {
+        let said = lines.len() - places.len();
+        variables::give_all(db, session, places.into_iter().zip(lines[said..].iter_mut().map(|line| &mut line.shown)))?;
+        let newest = turns.preparer.script_state(db, session, i64::MAX)?;
+        lines.last_mut().into_iter().for_each(|last| variables::give(&mut last.shown, &newest));
+    }
     file::set_summary(&mut lines, &summary);
     let first = path.first().map(|step| db.session(&step.variant.session_id)).transpose()?.flatten();
     let losses = [
@@ -115,8 +125,10 @@ fn write(
 
 fn header(db: &Db, session: &Session, imported: Option<ChatLine>) -> Result<Header> {
     let state = Json::parse(&state::to_json(&state::load(db, session)?)?).ok();
+    let variables = state.as_ref().and_then(|state| state.value().get("variables"));
     Ok(Header {
-        variables: state.and_then(|state| state.value().get("variables").map(file::variables)).unwrap_or_default(),
+        variables: variables.map(file::variables).unwrap_or_default(),
+        typed: variables.map(file::typed_variables).unwrap_or_default(),
         note: db.note(&session.holder())?,
         overrides: db.scene(&session.holder())?.overrides,
         cast: session.chat.map_or(Ok(None), |key| chat::scene::cast(db, &db.chat_by_key(key)?))?,
@@ -147,6 +159,7 @@ fn line(entry: Entry, imported: Option<ChatLine>) -> Line {
             reasoning: message.reasoning,
             model: message.model,
             time: Some(message.created_at),
+            variables: shown.variables,
             rest: shown.rest,
         },
         others,
@@ -166,13 +179,16 @@ fn add_swipes(db: &Db, head: &Session, shown: &mut Line, member: Option<&str>, s
             continue;
         }
         let Some(session) = db.session(&variant.session_id)? else { continue };
-        let said = spoken(session::entries(db, &Session { chat: head.chat, ..session }, seqs(variant))?);
+        let session = Session { chat: head.chat, ..session };
+        let said = spoken(session::entries(db, &session, seqs(variant))?);
         let author = said.iter().rfind(|entry| entry.is_reply()).and_then(|reply| reply.message.author_id.as_deref());
         if question(&said) != asked || member.zip(author).is_some_and(|(member, author)| member != author) {
             is_whole = false;
         } else if let Some(reply) = said.into_iter().rfind(Entry::is_reply) {
             let imported = db.event_at(reply.key)?.map(|event| event.data);
-            let Line { shown: swipe, others, .. } = line(reply, imported);
+            let end = state::end_of_message(db, &session, reply.seq())?;
+            let Line { shown: mut swipe, others, .. } = line(reply, imported);
+            variables::give(&mut swipe, &state::below(db, &session, end)?.script);
             for swipe in others.into_iter().chain([swipe]) {
                 shown.others.insert(if is_before { shown.position } else { shown.others.len() }, swipe);
                 shown.position += usize::from(is_before);

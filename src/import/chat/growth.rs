@@ -9,7 +9,7 @@ use tavernd::api::MessageRole;
 
 use super::lines::Lines;
 use super::log::Log;
-use super::{GREETING_SEQ, HEADER_SEQ};
+use super::{GREETING_SEQ, HEADER_SEQ, variables};
 use crate::chat;
 use crate::error::Result;
 use crate::formats::chat::{Chat as File, Header, Line, summary};
@@ -137,7 +137,7 @@ impl Growth {
         };
         // As in a first import, they go before the new turns, so that every swipe has them.
         if self.new > 0 || !self.was_played_here {
-            state::set_variables(db, &session, state::from_texts(self.header.variables))?;
+            state::set_variables(db, &session, variables::of_header(&self.header))?;
         }
         if self.new == 0 {
             if let Some(summary) = self.summary.filter(|_| !self.was_played_here) {

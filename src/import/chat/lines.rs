@@ -7,6 +7,7 @@ use tavernd::api::{MessageRole, Trigger};
 
 use super::group::Members;
 use super::log::{self, Log};
+use super::variables;
 use crate::error::Result;
 use crate::formats::chat::{Line, Swipe};
 use crate::session::{Logged, Session};
@@ -132,6 +133,9 @@ fn write_line(db: &Db, log: &mut Log, mut line: Line, rest: Logged) -> Result<i6
     };
     let seq = log.message(db, message)?;
     db.append_at(log.key, seq, log.time, &ChatLine { json: line.write().into_string() })?;
+    if let Some(state) = variables::of_swipe(&line.shown) {
+        log.set_script_variables(db, state.variables)?;
+    }
     if log.is_after_reply {
         log.end_turn(db)?;
     }

@@ -4,6 +4,7 @@ use tavernd::api::{ContentBlock, MessageRole, Trigger, TurnEnd, TurnReason, Turn
 
 use super::{GREETING_SEQ, HEADER_SEQ};
 use crate::error::Result;
+use crate::script;
 use crate::session::{self, Logged, Session, state, text_block};
 use crate::store::{Chat, ChatLine, Db, EventData};
 
@@ -45,6 +46,17 @@ impl Log {
 
     pub fn set_summary(&mut self, db: &Db, summary: String) -> Result<()> {
         state::set_summary(db, &db.session_by_key(self.key)?, summary)?;
+        self.seq = db.next_seq(self.key)? - 1;
+        Ok(())
+    }
+
+    /// Gives the card's scripts the variables that a message of the file has.
+    pub fn set_script_variables(&mut self, db: &Db, variables: script::Members) -> Result<()> {
+        let session = db.session_by_key(self.key)?;
+        let before = state::load(db, &session)?;
+        let mut after = before.clone();
+        (after.script.variables, after.script.shown_step) = (variables, None);
+        state::save(db, &session, &before, &after)?;
         self.seq = db.next_seq(self.key)? - 1;
         Ok(())
     }

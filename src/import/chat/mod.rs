@@ -8,6 +8,7 @@ mod group;
 mod growth;
 mod lines;
 mod log;
+mod variables;
 pub mod whole;
 mod write;
 

@@ -4,12 +4,14 @@ use tavernd::api::{self, Scene};
 
 use super::lines::Lines;
 use super::log::Log;
+use super::variables;
 use crate::chat::{self, listing};
 use crate::error::Result;
 use crate::formats::Json;
 use crate::formats::chat::{Chat as File, Header, Line, summary};
 use crate::library::{characters, selection};
-use crate::session::{self, Session};
+use crate::prompt::ChatState;
+use crate::session::{self, Session, state};
 use crate::store::{Chat, Db, Greeting, Listing, State, Store};
 use crate::{clock, text};
 
@@ -117,7 +119,10 @@ fn title(file_name: &str) -> Option<&str> {
 
 /// A file has only the variables' last values. They go before the first turn, so that every swipe has them.
 fn open(db: &Db, chat: &Chat, session: &Session, header: Header, greeting: Option<Line>) -> Result<Log> {
-    let json = serde_json::json!({ "variables": header.variables }).to_string();
+    let mut opened = ChatState::default();
+    opened.variables = variables::of_header(&header);
+    opened.script = greeting.as_ref().and_then(|line| variables::of_swipe(&line.shown)).unwrap_or_default();
+    let json = state::to_json(&opened)?;
     // A chat that began without a greeting must not gain the card's.
     let text = greeting.as_ref().map(|line| line.shown.text.clone()).unwrap_or_default();
     db.set_greeting(

@@ -5,8 +5,10 @@ use std::sync::{Arc, OnceLock};
 use tavernd::api::{self, LoreLogic, LorePosition, WorldBookEntry, lore_delay, lore_uid};
 
 use super::keys::{Index, IndexBuilder, Key};
+use crate::formats::BookName;
+use crate::formats::helper::TitleTag;
 use crate::prompt::{Role, Source, SourceKind};
-use crate::text;
+use crate::{script, text};
 
 pub struct Book {
     id: String,
@@ -20,6 +22,11 @@ pub struct Book {
     pub(super) delay_levels: Vec<u32>,
     /// The largest scan depth that an entry asks for.
     pub(super) scan_depth: usize,
+    /// What templates may call it.
+    names: Vec<BookName>,
+    /// The entries with a tag in their title, a condition or `@@preprocessing`.
+    special: Vec<usize>,
+    has_scripts: bool,
 }
 
 pub struct Entry {
@@ -42,11 +49,17 @@ pub struct Entry {
     pub(in crate::prompt) role: Role,
     pub(super) content: String,
     pub(super) outlet: String,
-    pub(super) order: f64,
-    pub(super) enabled: bool,
+    pub(in crate::prompt) order: f64,
+    pub(in crate::prompt) enabled: bool,
     pub(super) constant: bool,
     /// What `@@activate` or `@@dont_activate` says.
     pub(super) forced: Option<bool>,
+    /// The JavaScript of `@@if`.
+    pub(in crate::prompt) condition: Option<String>,
+    pub(in crate::prompt) is_preprocessed: bool,
+    pub(super) tag: Option<TitleTag>,
+    /// The text in a scope of its own, for `@@private`.
+    private: Option<String>,
     pub(super) triggers: Vec<String>,
     pub(super) characters: Vec<String>,
     pub(super) excludes_characters: bool,
@@ -93,7 +106,12 @@ impl Book {
             enabled().map(|(_, entry)| entry.delay_level).filter(|&level| level > 0).collect();
         delay_levels.sort_unstable();
         delay_levels.dedup();
+        let is_special = |entry: &Entry| entry.tag.is_some() || entry.condition.is_some() || entry.is_preprocessed;
+        let special: Vec<_> = (0..entries.len()).filter(|at| is_special(&entries[*at])).collect();
         Self {
+            names: Vec::new(),
+            has_scripts: !special.is_empty() || enabled().any(|(_, entry)| script::is_in(&entry.content)),
+            special,
             id: id.into(),
             index: index.build(),
             restless: places(|entry| {
@@ -106,6 +124,29 @@ impl Book {
         }
     }
 
+    pub fn named(self, names: Vec<BookName>) -> Self {
+        Self { names, ..self }
+    }
+
+    pub(in crate::prompt) fn is_named(&self, name: &str) -> bool {
+        self.names.contains(&BookName::new(name))
+    }
+
+    pub(in crate::prompt) fn has_scripts(&self) -> bool {
+        self.has_scripts
+    }
+
+    /// Disabled ones too.
+    pub(in crate::prompt) fn tagged(&self, tag: TitleTag) -> impl Iterator<Item = &Entry> {
+        self.special.iter().map(|at| &self.entries[*at]).filter(move |entry| entry.tag == Some(tag))
+    }
+
+    /// Those of the scan that have `@@if` or `@@preprocessing`.
+    pub(in crate::prompt) fn decorated(&self) -> impl Iterator<Item = &Entry> {
+        let special = self.special.iter().map(|at| &self.entries[*at]).filter(|it| it.enabled && it.is_scanned());
+        special.filter(|entry| entry.condition.is_some() || entry.is_preprocessed)
+    }
+
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -115,7 +156,7 @@ impl Book {
         &self.entries
     }
 
-    pub(super) fn source(&self, entry: &Entry) -> Arc<Source> {
+    pub(in crate::prompt) fn source(&self, entry: &Entry) -> Arc<Source> {
         let measure = || Source {
             resource_id: Some(self.id.clone()),
             entry_id: Some(entry.id.clone()),
@@ -140,7 +181,9 @@ impl Entry {
         };
         let numbered = !matches!(uid(&entry), Some(lore_uid::Value::Text(_)));
         let (logic, position, role) = (entry.selective_logic(), entry.position(), entry.role().into());
-        let (forced, text) = decorators(&entry.content);
+        let (Decorators { forced, condition, is_preprocessed, is_private }, text) = decorators(&entry.content);
+        let private =
+            (is_private && script::has_tags(text)).then(|| format!("<% await (async () => {{ %>{text}<% }})() %>"));
         let text_start = entry.content.len() - text.len();
         let (group, recursion) = (entry.group.unwrap_or_default(), entry.recursion.unwrap_or_default());
         let (effects, filter) = (entry.effects.unwrap_or_default(), entry.character_filter.unwrap_or_default());
@@ -158,6 +201,10 @@ impl Entry {
                 None,
             ),
             selective: entry.selective,
+            condition,
+            is_preprocessed,
+            tag: TitleTag::of(&entry.comment),
+            private,
             name: entry.comment,
             keys: entry.keys,
             secondary_keys: entry.secondary_keys,
@@ -201,8 +248,21 @@ impl Entry {
     }
 
     /// The content without its decorators.
-    pub(super) fn text(&self) -> &str {
-        &self.content[self.text_start..]
+    pub(in crate::prompt) fn text(&self) -> &str {
+        self.private.as_deref().unwrap_or(&self.content[self.text_start..])
+    }
+
+    pub(in crate::prompt) fn decorator_lines(&self) -> usize {
+        self.content[..self.text_start].matches('\n').count()
+    }
+
+    /// Tells it from any other entry, for as long as its book is held.
+    pub(in crate::prompt) fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    pub(super) fn is_scanned(&self) -> bool {
+        self.tag.is_none_or(|tag| tag == TitleTag::InitVar)
     }
 
     pub(super) fn groups(&self) -> impl Iterator<Item = &str> {
@@ -226,9 +286,17 @@ fn field_bits(sources: api::LoreMatchSources) -> u8 {
     wanted.into_iter().enumerate().map(|(bit, is_wanted)| u8::from(is_wanted) << bit).sum()
 }
 
-/// Whether the leading `@@` lines force the entry in or out, and the text that follows them.
-fn decorators(mut content: &str) -> (Option<bool>, &str) {
-    let (mut forced, mut after_unknown) = (None, false);
+#[derive(Default)]
+struct Decorators {
+    forced: Option<bool>,
+    condition: Option<String>,
+    is_preprocessed: bool,
+    is_private: bool,
+}
+
+/// What the leading `@@` lines say, and the text that follows them.
+fn decorators(mut content: &str) -> (Decorators, &str) {
+    let (mut found, mut after_unknown) = (Decorators::default(), false);
     while let Some(decorated) = content.strip_prefix("@@") {
         let (line, rest) = decorated.split_once('\n').unwrap_or((decorated, ""));
         content = rest;
@@ -237,13 +305,17 @@ fn decorators(mut content: &str) -> (Option<bool>, &str) {
             Some(_) => continue,
             None => line,
         };
-        let verdict = match text::trim(name) {
-            "activate" => Some(true),
-            "dont_activate" => Some(false),
-            _ => None,
-        };
-        after_unknown = verdict.is_none();
-        forced = forced.max(verdict);
+        after_unknown = false;
+        match text::trim(name) {
+            "activate" => found.forced = Some(true),
+            "dont_activate" => found.forced = found.forced.or(Some(false)),
+            "preprocessing" => found.is_preprocessed = true,
+            "private" => found.is_private = true,
+            other => match other.strip_prefix("if ") {
+                Some(condition) => found.condition = Some(condition.to_owned()),
+                None => after_unknown = true,
+            },
+        }
     }
-    (forced, content)
+    (found, content)
 }

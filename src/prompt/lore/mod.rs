@@ -24,6 +24,7 @@ pub use self::report::{BookReport, Decision, LoreReport, Reason};
 use self::scan::{Awake, Scan};
 pub use self::timers::Timers;
 pub(super) use self::unsent::Offer;
+use super::card_scripts::Prepared;
 use super::draft::Traced;
 use super::history::History;
 use super::macros::Macros;
@@ -72,7 +73,7 @@ struct Settings {
 
 impl Settings {
     fn of(setup: &Setup) -> Self {
-        let settings = world_info_in_force(setup.world_info);
+        let settings = world_info_in_force(setup.world_info());
         let limit = |setting: u32| if setting == 0 { u32::MAX } else { setting };
         let share = f64::from(settings.budget()) * f64::from(setup.counted(setup.prompt_size())) / 100.0;
         Self {
@@ -111,13 +112,14 @@ pub(super) struct Lore {
 
 impl Lore {
     /// Scans the chat, and fills the outlets of `macros`.
-    pub fn scan(macros: &mut Macros, scripts: &mut Scripts, history: &mut History) -> Self {
+    pub fn scan(macros: &mut Macros, scripts: &mut Scripts, history: &mut History, prepared: Prepared) -> Self {
         let setup = macros.chat.setup;
         let (books, tiers) = ranked_books(setup);
         let settings = Settings::of(setup);
-        let gate =
-            Gate { trigger: macros.trigger, character: setup.character_name().into(), chat_length: history.total() };
+        let (Prepared { dropped, texts }, character) = (prepared, setup.character_name().into());
+        let gate = Gate { trigger: macros.trigger, character, chat_length: history.total(), dropped };
         let mut scan = Scan::new(&books, &tiers, &settings, &gate, &macros.chat.state.timers);
+        scan.rendered = texts;
         if !books.is_empty() {
             scan.run(macros, scripts, history);
         }
@@ -175,7 +177,7 @@ impl Lore {
 fn ranked_books(setup: &Setup) -> (Vec<Arc<Book>>, Vec<u8>) {
     let books = &setup.books;
     let embedded = setup.embedded_book().map_or(&[][..], std::slice::from_ref);
-    let (character, global) = match setup.world_info.character_strategy {
+    let (character, global) = match setup.world_info().character_strategy {
         Some(0) => (3, 3),
         Some(2) => (4, 3),
         _ => (3, 4),

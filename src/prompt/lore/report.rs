@@ -3,6 +3,7 @@
 //! Only the entries that a scan looked at have a verdict. The reasons of all the others are worked out when they are
 //! asked for, so a large book costs a turn nothing for the entries that nobody mentioned.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use tavernd::api::LoreLogic;
@@ -64,6 +65,8 @@ pub enum Reason {
     PrimaryMatch,
     SecondaryMatch(LoreLogic),
     Disabled,
+    TitleTag,
+    ConditionFalse,
     WrongTrigger,
     WrongCharacter,
     Delayed,
@@ -100,6 +103,8 @@ impl Reason {
             Self::SecondaryMatch(LoreLogic::AndAll) => "secondary-and_all-match",
             Self::SecondaryMatch(_) => "secondary-and_any-match",
             Self::Disabled => "disabled",
+            Self::TitleTag => "title-tag",
+            Self::ConditionFalse => "decorator-if",
             Self::WrongTrigger => "trigger-miss",
             Self::WrongCharacter => "character-filter",
             Self::Delayed => "delay",
@@ -131,12 +136,18 @@ pub(super) struct Gate {
     pub trigger: Trigger,
     pub character: String,
     pub chat_length: usize,
+    /// The addresses of the entries whose `@@if` does not hold.
+    pub dropped: HashSet<usize>,
 }
 
 impl Gate {
     pub fn bars(&self, entry: &Entry) -> Option<Reason> {
         if !entry.enabled {
             Some(Reason::Disabled)
+        } else if !entry.is_scanned() {
+            Some(Reason::TitleTag)
+        } else if entry.condition.is_some() && self.dropped.contains(&entry.address()) {
+            Some(Reason::ConditionFalse)
         } else if !self.trigger.is_among(&entry.triggers) {
             Some(Reason::WrongTrigger)
         } else if !entry.characters.is_empty()

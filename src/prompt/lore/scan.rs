@@ -49,6 +49,8 @@ pub struct Scan<'a> {
     pub awake: Vec<Awake<'a>>,
     /// The entries of `awake` that are active, with their text, in the order of activation.
     pub active: Vec<(usize, String)>,
+    /// What entries with `@@preprocessing` have come to, by their addresses.
+    pub rendered: HashMap<usize, String>,
     /// The books and places of `awake`.
     is_awake: HashSet<(usize, usize)>,
     /// The entries of `awake` that are not settled, by rank.
@@ -82,6 +84,7 @@ impl<'a> Scan<'a> {
             window: Window::new(books),
             awake: Vec::new(),
             active: Vec::new(),
+            rendered: HashMap::new(),
             is_awake: HashSet::new(),
             open: Vec::new(),
             taken_groups: HashSet::new(),
@@ -246,7 +249,8 @@ impl<'a> Scan<'a> {
 
             let before = macros.variables.mark();
             macros.hidden_keys.clear();
-            let text = macros.expand(entry.text()).into_owned();
+            let rendered = entry.is_preprocessed.then(|| self.rendered.remove(&entry.address())).flatten();
+            let text = rendered.unwrap_or_else(|| macros.expand(entry.text()).into_owned());
             let spent = self.spent.saturating_add(*verdict.tokens.insert(macros.chat.memo.tokens(&text)));
             if spent >= self.settings.budget && !entry.ignores_budget {
                 macros.variables.roll_back(before);

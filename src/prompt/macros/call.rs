@@ -4,9 +4,9 @@ use fastrand::Rng;
 
 use super::eval::Pass;
 use super::table::Macro;
-use super::{Limit, Options, chance, protect, time};
+use super::{Limit, Options, chance, time};
 use crate::prompt::card::Field;
-use crate::prompt::{ChatMessage, Member, Role, examples};
+use crate::prompt::{Member, Role, examples};
 use crate::text;
 
 impl Pass<'_, '_> {
@@ -82,7 +82,7 @@ impl Pass<'_, '_> {
             Macro::LastCharacterMessage => self.last_message(|role| role == Role::Assistant),
             Macro::LastMessageId => self.last_index().map(|index| index.to_string()).unwrap_or_default(),
             Macro::ChatRange => self.last_index().map(|index| format!("0-{index}")).unwrap_or_default(),
-            Macro::Input => self.macros.typed.as_ref().map(quoted).unwrap_or_default(),
+            Macro::Input => self.macros.typed.as_ref().map(|typed| self.macros.quoted(typed)).unwrap_or_default(),
             Macro::MaxContext => setup.context_size().to_string(),
             Macro::MaxResponse => setup.reply_size().to_string(),
             Macro::MaxPrompt => setup.prompt_size().to_string(),
@@ -148,7 +148,7 @@ impl Pass<'_, '_> {
         let macros = &mut *self.macros;
         let mut newest_first = macros.typed.iter().chain(macros.chat.history.iter().rev());
         if let Some(message) = newest_first.find(|message| is_wanted(message.role)) {
-            return quoted(message);
+            return macros.quoted(message);
         }
         if is_wanted(Role::Assistant) || macros.chat.earlier.user_messages > 0 {
             macros.reach_back();
@@ -161,9 +161,4 @@ impl Pass<'_, '_> {
         let length = macros.chat.earlier.messages + macros.chat.history.len() + usize::from(macros.greeting.is_some());
         (length + usize::from(macros.typed.is_some())).checked_sub(1)
     }
-}
-
-/// The text that quotes a message may have further passes ahead of it, or go into a variable.
-fn quoted(message: &ChatMessage) -> String {
-    if message.literal { protect(message.text) } else { message.text.to_owned() }
 }

@@ -109,6 +109,9 @@ impl<'p, 'a> Pass<'p, 'a> {
             out.push_str(if is_literal { text::trim(value) } else { value });
         } else if self.options.escapes_for_regex {
             crate::prompt::regex::escape(value, out);
+        } else if is_literal && !matches!(tag.head, Head::Call { known: Some(Macro::Original), .. }) {
+            // Unlike the preset's own prompt, these are no template either.
+            out.push_str(&self.macros.guard()(value));
         } else if is_literal {
             // The end of the pass takes these backslashes off again, and leaves the value's own.
             out.push_str(&super::protect(value));
@@ -199,7 +202,7 @@ impl<'p, 'a> Pass<'p, 'a> {
     }
 
     fn report_unknown(&mut self, name: &str) {
-        if self.options.reports_unknown {
+        if self.options.reports_unknown && !super::is_macro(name) {
             let message = format!("{{{{{name}}}}} is not a macro, and is sent as written");
             self.macros.diagnostics.add(DiagnosticKind::MacroUnknown.says(message).about(None, name));
         }

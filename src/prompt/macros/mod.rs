@@ -30,6 +30,7 @@ use super::card::Field;
 use super::diagnostic::Diagnostics;
 use super::draft::Traced;
 use super::{Card, Chat, ChatMessage, DiagnosticKind, Source, Trigger};
+use crate::script::{helper, seal};
 
 /// How deep tags and blocks may nest.
 const MAX_DEPTH: usize = 64;
@@ -92,6 +93,8 @@ pub enum Pulled {
 pub struct Macros<'a> {
     pub chat: Chat<'a>,
     pub trigger: Trigger,
+    /// [`Setup::has_scripts`](super::Setup::has_scripts), asked once.
+    pub has_scripts: bool,
     /// Who `{{char}}` is.
     speaker: Option<&'a Card>,
     pub variables: Store,
@@ -122,6 +125,7 @@ impl<'a> Macros<'a> {
         Self {
             chat,
             trigger,
+            has_scripts: chat.setup.has_scripts(),
             speaker: chat.setup.card.as_deref(),
             variables: Store::new(chat.state.variables.clone(), chat.globals.clone()),
             rng: Rng::with_seed(chat.turn_seed),
@@ -138,6 +142,16 @@ impl<'a> Macros<'a> {
             spent_persona: None,
             produced: 0,
         }
+    }
+
+    /// What keeps a text that is no program from becoming one, wherever it is quoted.
+    pub fn guard(&self) -> fn(&str) -> String {
+        if self.has_scripts { seal::seal } else { protect }
+    }
+
+    /// The text that quotes a message may have further passes ahead of it, or go into a variable.
+    fn quoted(&self, message: &ChatMessage) -> String {
+        if message.literal { self.guard()(message.text) } else { message.text.to_owned() }
     }
 
     /// Notes that a search has gone past the oldest message of the history.
@@ -211,7 +225,7 @@ impl<'a> Macros<'a> {
 
 /// Whether a macro of this name exists, in any case.
 pub fn is_macro(name: &str) -> bool {
-    Macro::named(name).is_some()
+    Macro::named(name).is_some() || helper::is_macro(name)
 }
 
 /// Whether a pass would leave `text` as it is. A text with braces that are no macro may be judged wrongly not to be.
@@ -261,7 +275,7 @@ fn respell_old_tags(text: &str) -> Cow<'_, str> {
 }
 
 /// A text that no pass changes, but for the last, which gives this one back.
-pub fn protect(text: &str) -> String {
+fn protect(text: &str) -> String {
     edit_old_tags(text, |before, tag, _| [before, "\\", tag]).replace('{', "\\{").replace('}', "\\}")
 }
 

@@ -80,6 +80,7 @@ fn card(app: &App, request: ImportFileRequest) -> Result<ImportFileResponse> {
         imported: Some(Imported::Character(card)),
         warnings: compatibility.warnings,
         unsupported_features: compatibility.unsupported_features,
+        scripts: compatibility.scripts,
         recovery: answer.recovery,
         matches: answer.matches,
         ..Default::default()

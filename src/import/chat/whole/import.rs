@@ -13,7 +13,7 @@ use crate::import::refusal;
 use crate::session::import_context::{self, Document};
 use crate::session::{self, Logged, state};
 use crate::store::{Chat, ChatLine, Db, Greeting, Head, Listing, MessageKey, Variant};
-use crate::turn::Turns;
+use crate::turn::{self, Turns};
 use crate::{clock, ids, text};
 
 const ID_LIMIT: usize = 200;
@@ -236,7 +236,9 @@ fn set_state(db: &Db, log: &mut Log, whole: Option<&str>, change: Option<&str>) 
     let session = db.session_by_key(log.key)?;
     let before = state::load(db, &session)?;
     let after = whole.map_or_else(|| state::changed(&before, change.unwrap_or_default()), state::from_json);
-    state::save(db, &session, &before, &after.map_err(bad_state)?)?;
+    let mut after = after.map_err(bad_state)?;
+    turn::rename_edits(db, &session, &mut after.script)?;
+    state::save(db, &session, &before, &after)?;
     log.seq = log.seq.max(db.next_seq(log.key)? - 1);
     Ok(())
 }
