@@ -69,3 +69,4 @@ pub use stored::{
     GroupGreetings, Stored, cleaned_reply, display_texts, display_texts_with, greeting, greetings, group_greetings,
     impersonation, stored_continuation, stored_edit, stored_greeting, stored_input, stored_reasoning, stored_reply,
 };
+pub use tokens::count as count_tokens;

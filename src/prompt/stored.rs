@@ -118,6 +118,7 @@ impl<'a> Run<'a> {
             timers: chat.state.timers.clone(),
             greeting: self.remembered,
             summary: chat.state.summary.clone(),
+            summary_pinned: chat.state.summary_pinned,
             steady_start: chat.state.steady_start,
             script: self.card.state.into_owned(),
         };

@@ -15,7 +15,6 @@ use crate::error::Result;
 use crate::formats::Json;
 use crate::formats::chat::{self as file, Header, Line, Swipe};
 use crate::library::{self, Kind, selection};
-use crate::prompt::ChatState;
 use crate::session::{self, Entry, Session, state};
 use crate::store::{ChatLine, Db, Variant};
 use crate::turn::Turns;
@@ -100,13 +99,13 @@ fn write(
         loses_branches |= !step.map_or(Ok(true), |step| add_swipes(db, session, &mut line, member, step))?;
         add(line);
     }
-    let ChatState { summary, script, .. } = state::load(db, session)?;
-    if !script.is_empty() {
+    if !state::load(db, session)?.script.is_empty() {
         let said = lines.len() - places.len();
         variables::give_all(db, session, places.into_iter().zip(lines[said..].iter_mut().map(|line| &mut line.shown)))?;
         let newest = turns.preparer.script_state(db, session, i64::MAX)?;
         lines.last_mut().into_iter().for_each(|last| variables::give(&mut last.shown, &newest));
     }
+    let summary = session::summary::load(db, session)?.text;
     file::set_summary(&mut lines, &summary);
     let first = path.first().map(|step| db.session(&step.variant.session_id)).transpose()?.flatten();
     let losses = [
