@@ -9,6 +9,7 @@ mod import;
 mod model;
 mod recall;
 mod report;
+mod scripts;
 mod search;
 mod server;
 mod streams;
@@ -18,8 +19,8 @@ mod workload;
 
 use std::process::ExitCode;
 
-const NAMES: [&str; 10] =
-    ["small", "heavy", "huge", "crowd", "swipes", "streams", "endurance", "recall", "search", "import"];
+const NAMES: [&str; 11] =
+    ["small", "heavy", "huge", "crowd", "swipes", "streams", "endurance", "recall", "scripts", "search", "import"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
@@ -43,6 +44,7 @@ async fn main() -> ExitCode {
             "streams" => streams::run().await,
             "endurance" => endurance::run().await,
             "recall" => recall::run().await,
+            "scripts" => scripts::run().await,
             "search" => search::run().await,
             _ => import::run().await,
         }

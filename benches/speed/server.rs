@@ -116,6 +116,10 @@ impl Server {
         serde_json::from_slice(&answer.bytes().await.unwrap()).unwrap()
     }
 
+    pub async fn put(&self, path: &str, body: impl ToString) {
+        self.request(Method::PUT, path, body.to_string()).await;
+    }
+
     pub async fn patch(&self, path: &str, body: impl ToString) {
         self.request(Method::PATCH, path, body.to_string()).await;
     }

@@ -304,8 +304,8 @@ impl<'a> Scripts<'a> {
         if !pattern.might_match(text) {
             return Ok(None);
         }
-        let trims = script.trims.iter().map(|trim| macros.peek(trim).into_owned()).filter(|trim| !trim.is_empty());
         let protect = literal.then(|| macros.guard());
+        let trims = script.trims.iter().map(|trim| macros.peek(trim).into_owned()).filter(|trim| !trim.is_empty());
         let pieces = self.engine.replace(&pattern, text, &script.replacement, trims.collect(), protect)?;
         // Macros that a prompt script only copies out of a message had their side effects when it was stored.
         let dry = script.steady && script.stages.contains(&Stage::Prompt);

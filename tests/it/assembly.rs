@@ -161,7 +161,7 @@ fn document(given: &Value) -> Value {
 }
 
 /// RFC 7386.
-fn merge_patch(target: &mut Value, patch: &Value) {
+pub fn merge_patch(target: &mut Value, patch: &Value) {
     match (target, patch) {
         (Value::Object(members), Value::Object(changes)) => {
             for (key, change) in changes {

@@ -7,6 +7,7 @@ mod flow;
 mod lines;
 mod meter;
 mod sanitiser;
+mod status_bar;
 mod tags;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,10 @@ const MAX_GROWTH: usize = 32;
 const FILLER: char = '\u{2060}';
 
 pub fn to_html(text: &str) -> String {
+    status_bar::to_html(text, prose).unwrap_or_else(|| prose(text))
+}
+
+fn prose(text: &str) -> String {
     formatted(text).unwrap_or_else(|| plain(text))
 }
 

@@ -50,7 +50,7 @@ pub fn is_link(target: &str) -> bool {
 }
 
 /// A picture from another host would tell it who is reading, so only those held in the text itself are kept.
-fn is_inert(attribute: &str, value: &str) -> bool {
+pub fn is_inert(attribute: &str, value: &str) -> bool {
     match attribute {
         "src" => value.starts_with("data:image/"),
         "href" => is_link(value),

@@ -13,6 +13,7 @@ mod queue;
 mod random;
 mod released;
 mod rounds;
+mod scripts;
 mod search;
 mod settings;
 mod sharing;

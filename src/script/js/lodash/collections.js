@@ -89,7 +89,8 @@ const [maxBy, minBy] = [extreme((one, other) => one > other), extreme((one, othe
 
 /** @type {Record<string, Call>} */
 export const collections = {
-  chunk: (all, size = 1) => (size < 1 ? [] : range(0, list(all).length, size).map((/** @type {number} */ at) => list(all).slice(at, at + size))),
+  chunk: (all, size = 1) =>
+    size < 1 ? [] : range(0, list(all).length, size).map((/** @type {number} */ at) => list(all).slice(at, at + size)),
   compact: (all) => list(all).filter(Boolean),
   concat: (...all) => all.flat(),
   countBy: gather((count = 0) => count + 1),
@@ -113,7 +114,8 @@ export const collections = {
   head: (all) => list(all)[0],
   includes: (all, value) => (typeof all === 'string' ? all : valuesOf(all)).includes(value),
   indexOf: (all, value) => list(all).indexOf(value),
-  intersection: (all, ...others) => uniqBy(all).filter((/** @type {unknown} */ it) => others.every((other) => list(other).includes(it))),
+  intersection: (all, ...others) =>
+    uniqBy(all).filter((/** @type {unknown} */ it) => others.every((other) => list(other).includes(it))),
   join: (all, separator) => list(all).join(separator),
   keyBy: gather((_, value) => value),
   last: (all) => list(all).at(-1),
@@ -134,7 +136,12 @@ export const collections = {
   sample: (all) => valuesOf(all)[Math.floor(Math.random() * valuesOf(all).length)],
   sampleSize: (all, count = 1) => shuffle(all).slice(0, count),
   shuffle,
-  size: (all) => (typeof all === 'string' ? [...all].length : (all instanceof Map || all instanceof Set ? all.size : entriesOf(all).length)),
+  size: (all) =>
+    typeof all === 'string'
+      ? [...all].length
+      : all instanceof Map || all instanceof Set
+        ? all.size
+        : entriesOf(all).length,
   slice: (all, start, end) => list(all).slice(start, end),
   some: (all, by) => entriesOf(all).some(visitor(all, by)),
   sortBy: (all, ...by) => orderBy(all, by.flat()),
@@ -147,8 +154,10 @@ export const collections = {
   union: (...all) => uniqBy(all.filter(Array.isArray).flat()),
   uniq: (all) => uniqBy(all),
   uniqBy,
-  uniqWith: (all, same = isEqual) => list(all).filter((value, at) => list(all).findIndex((it) => same(value, it)) === at),
+  uniqWith: (all, same = isEqual) =>
+    list(all).filter((value, at) => list(all).findIndex((it) => same(value, it)) === at),
   without: (all, ...values) => list(all).filter((value) => !values.includes(value)),
-  zip: (...all) => range(Math.max(0, ...all.map((it) => it.length))).map((/** @type {number} */ at) => all.map((it) => it[at])),
+  zip: (...all) =>
+    range(Math.max(0, ...all.map((it) => it.length))).map((/** @type {number} */ at) => all.map((it) => it[at])),
   zipObject: (keys, values) => Object.fromEntries(list(keys).map((key, at) => [key, values?.[at]])),
 }

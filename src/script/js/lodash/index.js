@@ -18,7 +18,8 @@ const functions = {
 }
 
 /** Besides the scalars, these end a chain that `_(value)` began. */
-const ENDS = /^(?:clone.*|each|every|find.*|first|for.*|get|has|head|includes|indexOf|is.*|join|last|max.*|mean.*|min.*|nth|reduce|sample|size|some|sum.*|times)$/
+const ENDS =
+  /^(?:clone.*|each|every|find.*|first|for.*|get|has|head|includes|indexOf|is.*|join|last|max.*|mean.*|min.*|nth|reduce|sample|size|some|sum.*|times)$/
 
 class Chain {
   #value
@@ -48,9 +49,13 @@ class Chain {
       }
       Reflect.set(Chain.prototype, name, step)
     }
-    Reflect.set(Chain.prototype, 'sort', /** @this {Chain} @param {any} order */ function (order) {
-      return new Chain(/** @type {any[]} */ (this.#value).toSorted(order), this.#isExplicit)
-    })
+    Reflect.set(
+      Chain.prototype,
+      'sort',
+      /** @this {Chain} @param {any} order */ function (order) {
+        return new Chain(/** @type {any[]} */ (this.#value).toSorted(order), this.#isExplicit)
+      },
+    )
   }
 }
 

@@ -26,7 +26,9 @@ export const isList = (value) => Array.isArray(value) || typeof value === 'strin
 
 /** Each key with its value. Those of a list are numbers. @param {any} collection @returns {[any, any][]} */
 export function entriesOf(collection) {
-  return isList(collection) ? Array.from({ length: collection.length }, (_, at) => [at, collection[at]]) : Object.entries(collection ?? {})
+  return isList(collection)
+    ? Array.from({ length: collection.length }, (_, at) => [at, collection[at]])
+    : Object.entries(collection ?? {})
 }
 
 /** @param {any} collection */

@@ -41,7 +41,8 @@ function defaults(object, ...sources) {
 
 /** @type {Call} */
 function defaultsDeep(object, ...sources) {
-  const decide = (/** @type {unknown} */ old, /** @type {unknown} */ given) => (isObjectLike(old) && isObjectLike(given) ? undefined : old)
+  const decide = (/** @type {unknown} */ old, /** @type {unknown} */ given) =>
+    isObjectLike(old) && isObjectLike(given) ? undefined : old
   return sources.reduce((all, source) => merge(all, source, decide), object)
 }
 

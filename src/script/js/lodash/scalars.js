@@ -14,7 +14,9 @@ const trimmer = (start, end) => (value, characters, guard) => {
   const isGiven = characters !== undefined && guard === undefined
   const stays = (/** @type {string} */ letter) => (isGiven ? !text(characters).includes(letter) : /\S/.test(letter))
   if (!letters.some(stays)) return ''
-  return letters.slice(start ? letters.findIndex(stays) : 0, end ? letters.findLastIndex(stays) + 1 : undefined).join('')
+  return letters
+    .slice(start ? letters.findIndex(stays) : 0, end ? letters.findLastIndex(stays) + 1 : undefined)
+    .join('')
 }
 
 /** Shifts the point in the text of the number, where that is exact. @type {(round: (value: number) => number) => Call} */

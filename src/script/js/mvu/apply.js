@@ -74,7 +74,7 @@ function add(world, { path, values: [given] }) {
 
 /** @param {World} world @param {string[]} path */
 function rulesOf({ state, shape }, path) {
-  const { isOpen, required, template } = shape ? rulesAt(shape, state, path) : { isOpen: true, required: [] }
+  const { isOpen, required, template } = shape ? rulesAt(shape, state, path) : rulesAt({ extensible: true }, state, [])
   return {
     required,
     checkOpen: () => isOpen || refuse('nothing may be added to or removed from what holds it'),

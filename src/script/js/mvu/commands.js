@@ -14,7 +14,15 @@ import { readDocument, readValue, withoutQuotes } from './values.js'
 const OPENING = /_\.(set|add|insert|assign|remove|delete|unset)\(|<(json_?patch)>/gi
 const ENDING = /[ \t]*;(?:[ \t]*\/\/(.*?)(?=<\/|_\.\w+\(.*\);|$))?/my
 /** @type {Record<string, Command['verb']>} */
-const VERBS = { set: 'set', add: 'add', insert: 'insert', assign: 'insert', remove: 'remove', delete: 'remove', unset: 'remove' }
+const VERBS = {
+  set: 'set',
+  add: 'add',
+  insert: 'insert',
+  assign: 'insert',
+  remove: 'remove',
+  delete: 'remove',
+  unset: 'remove',
+}
 
 /** In text order, but for those that end within the first `done` units. @param {string} text @param {number} done @param {boolean} calculates */
 export function findCommands(text, done, calculates) {
@@ -85,7 +93,14 @@ function patchAt(text, start, tag) {
 
 /** @param {unknown} operation @returns {Command} */
 function commandOf(operation) {
-  const { op, path: pointer, from, to = pointer, value, reason: given } = isPlainObject(operation) ? operation : /** @type {any} */ ({})
+  const {
+    op,
+    path: pointer,
+    from,
+    to = pointer,
+    value,
+    reason: given,
+  } = isPlainObject(operation) ? operation : /** @type {any} */ ({})
   const dotted = (/** @type {unknown} */ slashed) => pathOf(`${slashed ?? ''}`.replace(/^\//, '').replaceAll('/', '.'))
   const [path, reason] = [dotted(pointer), typeof given === 'string' ? given : '']
   const values = value === undefined ? [] : [value]
@@ -96,7 +111,12 @@ function commandOf(operation) {
       return { verb: 'add', path, values, reason }
     case 'add':
     case 'insert':
-      return { verb: 'insert', path: path.slice(0, -1), values: values.length ? [...path.slice(-1), value] : [], reason }
+      return {
+        verb: 'insert',
+        path: path.slice(0, -1),
+        values: values.length ? [...path.slice(-1), value] : [],
+        reason,
+      }
     case 'remove':
       return { verb: 'remove', path, values: [], reason }
     case 'move':

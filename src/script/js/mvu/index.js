@@ -12,7 +12,10 @@ import { findCommands } from './commands.js'
 /** A reply that has run away may repeat a command without end. */
 const MAX_COMMANDS = 1000
 
-/** `parse` is there if the card has schema scripts, even ones that fail. @param {Input['schemas']} scripts */
+/**
+ * `parse` is there if the card has schema scripts, even ones that fail.
+ * @param {Input['schemas']} scripts @returns {Promise<{parse?: Parse, problems: string[]}>}
+ */
 export async function schemaOf(scripts) {
   if (scripts.length === 0) return { problems: [] }
   const { loadSchemas, parsed } = await import('./schema.js')

@@ -7,7 +7,9 @@ const CLOSERS = { '"': '"', "'": "'", '`': '`', '“': '”', '‘': '’' }
 /** @type {Record<string, string>} */
 const ESCAPES = { n: '\n', t: '\t', r: '\r', b: '\b', f: '\f', v: '\v', 0: '\0', '\n': '' }
 /** @type {Map<string, unknown>} */
-const WORDS = new Map(Object.entries({ true: true, false: false, null: null, undefined: null, True: true, False: false, None: null }))
+const WORDS = new Map(
+  Object.entries({ true: true, false: false, null: null, undefined: null, True: true, False: false, None: null }),
+)
 
 /** @param {string} text @returns {any} */
 export function parseLeniently(text) {
@@ -74,14 +76,20 @@ class Reader {
   /** @returns {[string, unknown]} */
   #member() {
     const name = this.#peek() in CLOSERS ? this.#string() : this.#take(/[^:：,\]}\n]*/y).trim()
-    if (!this.#peek() || !this.#take(/[:：]/y)) throw new SyntaxError(`a colon is missing after ${JSON.stringify(name)}`)
+    if (!this.#peek() || !this.#take(/[:：]/y))
+      throw new SyntaxError(`a colon is missing after ${JSON.stringify(name)}`)
     return [name, this.value()]
   }
 
   /** A quote ends it only where something that can follow a string does, since models forget to escape those within. */
   #string() {
     const closer = CLOSERS[this.#text.charAt(this.#at++)]
-    const inside = this.#take(new RegExp(`(?:[^\\\\${closer}]+|\\\\[\\s\\S]|${closer}(?![ \\t]*(?:[,:：\\]}\\r\\n]|/[/*]|$)|[ \\t]+["']))*`, 'y'))
+    const inside = this.#take(
+      new RegExp(
+        `(?:[^\\\\${closer}]+|\\\\[\\s\\S]|${closer}(?![ \\t]*(?:[,:：\\]}\\r\\n]|/[/*]|$)|[ \\t]+["']))*`,
+        'y',
+      ),
+    )
     this.#at++
     return unescaped(inside)
   }

@@ -64,5 +64,8 @@ export function rulesAt(root, state, path) {
 export function withShape(shape, state, [key, ...rest], added) {
   if (key === undefined) return { ...shape, ...added, members: { ...shape?.members, ...added.members } }
   if (Array.isArray(state)) return { ...shape, items: withShape(shape?.items, state[Number(key)], rest, added) }
-  return { ...shape, members: { ...shape?.members, [key]: withShape(shape?.members?.[key], state?.[key], rest, added) } }
+  return {
+    ...shape,
+    members: { ...shape?.members, [key]: withShape(shape?.members?.[key], state?.[key], rest, added) },
+  }
 }

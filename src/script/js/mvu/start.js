@@ -17,7 +17,8 @@ export async function start({ schemas, text, global, own }) {
   const greeting = Array.from(text.matchAll(BLOCK), ([block]) => ['<initvar> of the greeting', block])
   let state = {}
   // The first book to have a name gives its value, and the last its place.
-  for (const book of [...global, ...(greeting.length ? [greeting] : own)]) state = { ...valuesOf(book, problems), ...state }
+  for (const book of [...global, ...(greeting.length ? [greeting] : own)])
+    state = { ...valuesOf(book, problems), ...state }
   const shape = takeMarkers(state) ?? {}
   try {
     state = parse?.(state) ?? state

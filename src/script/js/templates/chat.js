@@ -5,7 +5,12 @@ import { ask } from '../host.js'
 /** As `slice` counts. @param {number} from @param {number | null} [to] @param {string} [role] @returns {string[]} */
 function messages(from, to, role, stored = false) {
   const whole = (/** @type {number} */ index) => Math.trunc(Math.max(-1e9, Math.min(index, 1e9))) || 0
-  return ask('messages', { from: whole(from), to: to == null ? null : whole(to), role: role === 'any' ? null : role, stored })
+  return ask('messages', {
+    from: whole(from),
+    to: to == null ? null : whole(to),
+    role: role === 'any' ? null : role,
+    stored,
+  })
 }
 
 /** `(count)`, `(count, role)` or `(from, to, role)`. @param {number} [from] @param {number | string} [to] @param {string} [role] */

@@ -61,7 +61,10 @@ async function run(number, code, data) {
     const namesBook = given.length > 1 && (typeof given[1] !== 'object' || given[1] instanceof RegExp)
     const [book, title, more] = namesBook && given[1] !== undefined ? given : [null, ...given]
     const piece = output.findLast((item) => typeof item === 'number')
-    return fetchEntry({ book, title: Number.isInteger(title) ? title : `${title}`, caller: number, piece }, { ...data, ...more })
+    return fetchEntry(
+      { book, title: Number.isInteger(title) ? title : `${title}`, caller: number, piece },
+      { ...data, ...more },
+    )
   }
   const template = host.evaluate(`template-${number}`, code)
   await provideFor(code)

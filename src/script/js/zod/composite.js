@@ -98,7 +98,9 @@ class Struct extends Schema {
 /** @param {Schema} element */
 function array(element) {
   const schema = new Sized((input, issues) =>
-    Array.isArray(input) ? input.map((item, at) => runAt(element, item, at, issues)) : complain(issues, 'Invalid input: expected array'),
+    Array.isArray(input)
+      ? input.map((item, at) => runAt(element, item, at, issues))
+      : complain(issues, 'Invalid input: expected array'),
   )
   return Object.assign(schema, { element })
 }

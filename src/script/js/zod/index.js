@@ -15,7 +15,8 @@ export const z = {
   NEVER: undefined,
   optional: (/** @type {Schema} */ schema) => schema.optional(),
   nullable: (/** @type {Schema} */ schema) => schema.nullable(),
-  preprocess: (/** @type {(value: unknown) => unknown} */ change, /** @type {Schema} */ schema) => transform(change).pipe(schema),
+  preprocess: (/** @type {(value: unknown) => unknown} */ change, /** @type {Schema} */ schema) =>
+    transform(change).pipe(schema),
   prettifyError: (/** @type {ZodError} */ error) => error.message,
 }
 

@@ -124,7 +124,7 @@ const readDate = expecting('date', (value) => value instanceof Date && !Number.i
 /** @param {(value: any) => unknown} convert @param {Read} read @returns {Read} */
 const after = (convert, read) => (value, issues) => read(convert(value), issues)
 
-/** @param {any} part */
+/** @param {unknown} part @returns {string} */
 function patternOf(part) {
   if (part instanceof Numeric) return '-?\\d+(?:\\.\\d+)?'
   if (part instanceof Choice) return `(?:${part.options.map(patternOf).join('|')})`
@@ -145,7 +145,8 @@ export const scalars = {
   unknown: () => new Schema((value) => value, true),
   literal: (/** @type {unknown} */ value) => new Choice([value].flat()),
   enum: (/** @type {object} */ options) => new Choice(Object.values(options)),
-  templateLiteral: (/** @type {unknown[]} */ parts) => new Text(readString).regex(new RegExp(`^${parts.map(patternOf).join('')}$`)),
+  templateLiteral: (/** @type {unknown[]} */ parts) =>
+    new Text(readString).regex(new RegExp(`^${parts.map(patternOf).join('')}$`)),
   coerce: {
     string: () => new Text(String),
     number: () => new Numeric(after(Number, readNumber)),
