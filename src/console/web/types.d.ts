@@ -45,7 +45,7 @@ export type StoryUpdate = {
 
 export type Preview = Answer<'Assemblies_PreviewPlaythrough'>
 export type Layout = Pick<Preview, 'sections' | 'slots' | 'tokens' | 'tokenRoom' | 'trimmed'>
-export type Findings = Pick<Preview, 'worldBooks' | 'diagnostics'>
+export type Findings = Pick<Preview, 'worldBooks' | 'diagnostics' | 'renderings'>
 export type Section = api.AssemblySection
 export type Source = api.SectionSource
 export type Decision = api.EntryDecision

@@ -44,7 +44,12 @@ export async function accountOfAttempt({ sessionId }, row) {
   const known = { raw: sent.body, failure: record.failure?.message }
   if (!record.slots) return { ...known, caveat: t('This record holds no prompt.') }
 
-  const assembly = { ...record, worldBooks: record.audit.worldBooks, diagnostics: record.audit.diagnostics }
+  const assembly = {
+    ...record,
+    worldBooks: record.audit.worldBooks,
+    diagnostics: record.audit.diagnostics,
+    renderings: sent.renderings,
+  }
   if (sent.messages.length === 0) {
     return { ...known, assembly, caveat: t('This record is from an earlier version, which kept only the prompts.') }
   }

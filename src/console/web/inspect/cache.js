@@ -18,8 +18,11 @@ export function sharedStartView({ sharedStart }, nameOf) {
     removed: t('The rest differs because this is gone: {what}.', { what }),
     moved: t('The rest differs because new messages pushed this down: {what}.', { what }),
   }
-  const shared = t('About {tokens} tokens at the start repeat the last request, and can come from the provider’s cache.', {
-    tokens,
-  })
+  const shared = t(
+    'About {tokens} tokens at the start repeat the last request, and can come from the provider’s cache.',
+    {
+      tokens,
+    },
+  )
   return h('small', {}, shared, ' ', cause[endedBy])
 }

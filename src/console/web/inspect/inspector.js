@@ -12,6 +12,7 @@ import { sharedStartView } from './cache.js'
 import { loreView } from './lore.js'
 import { messagesView } from './messages.js'
 import { rawView } from './raw.js'
+import { renderingTabs } from './renderings.js'
 import { sourceNamer } from './sources.js'
 import { tokenBar } from './tokens.js'
 
@@ -68,6 +69,7 @@ async function accountView(account) {
         t('Raw request'),
         () => (raw ? rawView(raw) : h('p.empty', {}, t('The bytes of this request are not at hand.'))),
       ],
+      ...renderingTabs(assembly.renderings, nameOf),
     ]),
   ]
 }

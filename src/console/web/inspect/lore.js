@@ -38,6 +38,8 @@ function explain({ reason, primaryKeys, primaryMatches, secondaryMatches }) {
       ? t('None of its keys came up: {keys}', { keys: primaryKeys.join(', ') })
       : t('It has no keys.'),
     disabled: t('It is switched off.'),
+    'decorator-if': t('Its condition does not hold.'),
+    'title-tag': t('A tag in its title keeps it out of the scan.'),
     'trigger-miss': t('It is for another kind of reply.'),
     'character-filter': t('It is not for this character.'),
     delay: t('It waits until the chat is longer.'),

@@ -14,6 +14,7 @@ import { inBatches, page, section } from '../ui/layout.js'
 import { choosePictures } from '../ui/pictures.js'
 import { prose } from '../ui/prose.js'
 import { diagnostics } from './import.js'
+import { scriptsView } from './scripts.js'
 
 /** @param {AbortSignal} _signal @param {string} id */
 export async function characterPage(_signal, id) {
@@ -58,6 +59,7 @@ export async function characterPage(_signal, id) {
     start,
     data.creatorNotes && (await prose(data.creatorNotes)),
     data.description && fold(t('Description'), () => h('p.verbatim', {}, data.description)),
+    scriptsView(compatibility.scripts),
     diagnostics(compatibility.warnings, compatibility.unsupportedFeatures),
   )
   return page(

@@ -9,6 +9,7 @@ import { badge, button, field, fold, notice, select } from '../ui/controls.js'
 import { dialog, messageOf } from '../ui/dialogs.js'
 import { fill, h } from '../ui/dom.js'
 import { inBatches } from '../ui/layout.js'
+import { scriptsView } from './scripts.js'
 
 export function acceptDrops() {
   const { classList } = document.documentElement
@@ -104,7 +105,7 @@ function refusal(error) {
 
 /** @param {File} file @param {ImportedFile} imported */
 function reports(file, { character, preset, worldBook, users, regexScripts, chats = [], ...notes }) {
-  const details = diagnostics(notes.warnings, notes.unsupportedFeatures, true)
+  const details = [scriptsView(notes.scripts, true), ...diagnostics(notes.warnings, notes.unsupportedFeatures, true)]
   const names = users?.map(({ name }) => name) ?? regexScripts?.map(({ scriptName }) => scriptName || file.name)
   return [
     character && report(character.name, t('Character'), path`#/character/${character.id}`, details),

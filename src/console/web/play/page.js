@@ -14,6 +14,7 @@ import { castNames } from './cast.js'
 import { composer } from './composer.js'
 import { Feed } from './feed.js'
 import { setupView } from './setup.js'
+import { stateButton } from './state.js'
 import { transcript } from './transcript.js'
 
 /** How long typing must rest before the draft is inspected again, which calls its templates' resolvers. */
@@ -36,6 +37,7 @@ export async function playPage(signal, id, messageId = '', turnIndex = '') {
     {},
     menuButton(),
     heading(feed, signal),
+    stateButton(feed, panel, signal),
     button(t('Inspect'), inspectDraft, { look: 'quiet', icon: 'inspect' }),
     button(t('Setup'), openSetup, { look: 'quiet', icon: 'sliders' }),
   )

@@ -3,6 +3,7 @@
 
 import { own } from '../api.js'
 import { h } from './dom.js'
+import { withStatusBars } from './status-bars.js'
 
 /** In UTF-16 units. At six bytes each, a batch still fits the server's 4 MiB. */
 const BATCH_LIMIT = 600_000
@@ -24,7 +25,7 @@ export async function prose(text) {
   batch.length += text.length
   const index = batch.texts.push(text) - 1
   return batch.html.then(
-    (html) => h('div.prose', { innerHTML: html[index] }),
+    (html) => withStatusBars(h('div.prose', { innerHTML: html[index] })),
     () => h('div.prose.verbatim', {}, text),
   )
 }
