@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tavernd::api::update_playthrough_message_request::Edit;
 use tavernd::api::*;
 
-use super::{open, search, tree};
+use super::{open, search, state, tree};
 use crate::audit;
 use crate::error::{Code, Result};
 use crate::session::{self, Entry, Logged, Session, edits};
@@ -51,7 +51,7 @@ pub fn delete(
     })?;
     sessions.iter().for_each(|id| turns.forget(id));
     search::scrub(&turns.store);
-    turns.keep_reworked_state(&open::read(&turns.store, &request.playthrough_id, open::head)?.id)?;
+    state::keep_reworked(turns, &request.playthrough_id)?;
     Ok(DeletePlaythroughMessageResponse { message: message.map(Entry::into_chat) })
 }
 

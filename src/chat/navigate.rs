@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tavernd::api::{ChooseVariantRequest, RollBackPlaythroughRequest, SetDisplayOverrideRequest, Story};
 
-use super::{open, place, tree, view};
+use super::{open, place, state, tree, view};
 use crate::error::{Code, Result};
 use crate::session;
 use crate::store::Variant;
@@ -19,6 +19,7 @@ pub fn choose_variant(turns: &Arc<Turns>, request: ChooseVariantRequest) -> Resu
         open::own_head(db, chat)?;
         place::catch_up(db, chat)
     })?;
+    state::keep_reworked(turns, &request.playthrough_id)?;
     view::last_page(turns, &request.playthrough_id)
 }
 
@@ -29,6 +30,7 @@ pub fn roll_back(turns: &Arc<Turns>, request: RollBackPlaythroughRequest) -> Res
         let branch = session::fork(db, &open::head(db, chat)?, last.last_seq, Some(chat.key))?;
         tree::move_head(db, chat, &last, &branch.id)
     })?;
+    state::keep_reworked(turns, &request.playthrough_id)?;
     view::last_page(turns, &request.playthrough_id)
 }
 

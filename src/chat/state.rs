@@ -36,6 +36,12 @@ pub fn set(turns: &Arc<Turns>, request: SetPlaythroughStateRequest) -> Result<Se
     Ok(SetPlaythroughStateResponse { state: state.stat_data().map(Json::from) })
 }
 
+/// For after the active branch has changed, or lost a message: its state may have missed an edit.
+pub(super) fn keep_reworked(turns: &Turns, chat_id: &str) -> Result<()> {
+    let head = open::read(&turns.store, chat_id, |_, chat| Ok(chat.head_id().map(str::to_owned)))?;
+    head.map_or(Ok(()), |id| turns.keep_reworked_state(&id))
+}
+
 fn steps(state: State) -> Vec<StateStep> {
     let step = |Step { cause, message, changes }| {
         let cause = match cause {

@@ -12,6 +12,7 @@ use quick_cache::sync::Cache;
 
 use super::scripts::Rewrite;
 use super::tokens;
+use crate::script::Spare;
 
 const REWRITE_BYTES: u64 = 32 << 20;
 const EXPECTED_REWRITES: usize = 32_768;
@@ -26,6 +27,7 @@ pub struct Memo {
     pub(super) patterns: Cache<u64, bool>,
     /// When a pattern missed its deadline in a chat.
     pub(super) slow_patterns: Cache<u64, Instant>,
+    pub(super) sandbox: Spare,
     /// A text's tokens.
     counts: Cache<u64, u32>,
 }
@@ -37,6 +39,7 @@ impl Default for Memo {
             rewrites: Cache::with_weighter(EXPECTED_REWRITES, REWRITE_BYTES, BySize),
             patterns: Cache::new(PATTERNS),
             slow_patterns: Cache::new(PATTERNS),
+            sandbox: Spare::default(),
             counts: Cache::new(COUNTS),
         }
     }

@@ -38,6 +38,7 @@ pub struct Call {
     pub export: &'static str,
     /// JSON, as the result is.
     pub input: String,
+    pub now: i64,
     pub seed: u64,
 }
 
@@ -53,12 +54,12 @@ pub struct Thrown {
 }
 
 /// The thread ends when `calls` does, and any script in it once `stop` is set.
-pub fn spawn(now: i64, calls: Receiver<Call>, reports: Sender<Report>, stop: Arc<AtomicBool>) -> io::Result<()> {
+pub fn spawn(calls: Receiver<Call>, reports: Sender<Report>, stop: Arc<AtomicBool>) -> io::Result<()> {
     let builder = thread::Builder::new().name("card-script".into()).stack_size(THREAD_STACK);
-    builder.spawn(move || drop(serve(now, calls, reports, stop))).map(drop)
+    builder.spawn(move || drop(serve(calls, reports, stop))).map(drop)
 }
 
-fn serve(now: i64, calls: Receiver<Call>, reports: Sender<Report>, stop: Arc<AtomicBool>) -> rquickjs::Result<()> {
+fn serve(calls: Receiver<Call>, reports: Sender<Report>, stop: Arc<AtomicBool>) -> rquickjs::Result<()> {
     let runtime = Runtime::new()?;
     runtime.set_memory_limit(MAX_MEMORY);
     runtime.set_max_stack_size(MAX_STACK);
@@ -68,11 +69,12 @@ fn serve(now: i64, calls: Receiver<Call>, reports: Sender<Report>, stop: Arc<Ato
     runtime.set_loader(Modules, Modules);
     let dice = Rc::new(RefCell::new(Rng::with_seed(0)));
     Context::custom::<Intrinsics>(&runtime)?.with(|js| {
-        js.globals().set("host", host(&js, now, Rc::clone(&dice), reports.clone())?)?;
+        js.globals().set("host", host(&js, Rc::clone(&dice), reports.clone())?)?;
         let dispatch: Function = Module::import(&js, "main.js")?.finish::<Object>()?.get("dispatch")?;
-        for Call { module, export, input, seed } in calls {
+        for Call { module, export, input, now, seed } in calls {
             dice.borrow_mut().seed(seed);
-            let result = dispatch.call::<_, Promise>((module, export, input)).and_then(|promise| promise.finish());
+            let result =
+                dispatch.call::<_, Promise>((module, export, input, now as f64)).and_then(|promise| promise.finish());
             let result = result.map_err(|error| thrown(&js, error));
             // What a script has left waiting counts towards its own time, and not towards the next one's.
             let left = js.drain_jobs().map_err(|job| match job.into_value(&js) {
@@ -86,12 +88,7 @@ fn serve(now: i64, calls: Receiver<Call>, reports: Sender<Report>, stop: Arc<Ato
 }
 
 /// `js/host.js` describes it.
-fn host<'js>(
-    js: &Ctx<'js>,
-    now: i64,
-    dice: Rc<RefCell<Rng>>,
-    reports: Sender<Report>,
-) -> rquickjs::Result<Object<'js>> {
+fn host<'js>(js: &Ctx<'js>, dice: Rc<RefCell<Rng>>, reports: Sender<Report>) -> rquickjs::Result<Object<'js>> {
     let ask = move |js: Ctx<'js>, question: String| {
         let (reply, answer) = mpsc::channel();
         _ = reports.send(Report::Question(question, reply));
@@ -108,7 +105,6 @@ fn host<'js>(
         or_throw(&js, serde_json::from_str(&json).map(|value| yaml::write(&value)).map_err(|error| error.to_string()))
     };
     let host = Object::new(js.clone())?;
-    host.set("now", now as f64)?;
     host.set("random", Func::from(move || dice.borrow_mut().f64()))?;
     host.set("ask", Func::from(ask))?;
     host.set("evaluate", Func::from(evaluate))?;

@@ -14,7 +14,7 @@ mod template;
 mod tests;
 mod yaml;
 
-pub use sandbox::{Fault, Sandbox};
+pub use sandbox::{Fault, Sandbox, Spare};
 pub use state::{Cause, Change, Members, STAT_DATA, State, Step, check_size};
 pub use template::{Chunk, Output, Template, without_tags};
 pub use yaml::parse as parse_yaml;

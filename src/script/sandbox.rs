@@ -1,7 +1,7 @@
 //! The caller's side of the sandbox: its limits, and the waiting.
 //!
-//! QuickJS runs on a thread of its own, which starts with the first call and ends with the sandbox, so nothing passes from
-//! one turn to another. It looks for a reason to stop only every 10,000 steps, and one step can be slow. The caller
+//! QuickJS runs on a thread of its own, which serves one sandbox and ends with it, so nothing passes from one turn to
+//! another. It looks for a reason to stop only every 10,000 steps, and one step can be slow. The caller
 //! therefore keeps the time, and walks away from a thread that does not answer.
 
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
@@ -53,7 +54,21 @@ impl Fault {
     }
 }
 
-pub struct Sandbox {
+/// A runtime that no card has touched, started ahead so that the next sandbox need not wait for one.
+#[derive(Default)]
+pub struct Spare(Mutex<Option<Worker>>);
+
+impl Spare {
+    fn take(&self) -> Result<Worker, Fault> {
+        let ready = self.0.lock().take();
+        let worker = ready.map_or_else(Worker::start, Ok)?;
+        *self.0.lock() = Worker::start().ok();
+        Ok(worker)
+    }
+}
+
+pub struct Sandbox<'a> {
+    spare: &'a Spare,
     /// What the clock says throughout, in milliseconds since the epoch.
     now: i64,
     dice: Rng,
@@ -62,10 +77,17 @@ pub struct Sandbox {
     worker: Option<Worker>,
 }
 
-impl Sandbox {
+impl<'a> Sandbox<'a> {
     /// It costs nothing until it is called.
-    pub fn new(now: i64, seed: u64, cancelled: Option<&CancellationToken>) -> Self {
-        Self { now, dice: Rng::with_seed(seed), cancelled: cancelled.cloned(), spent: Duration::ZERO, worker: None }
+    pub fn new(spare: &'a Spare, now: i64, seed: u64, cancelled: Option<&CancellationToken>) -> Self {
+        Self {
+            spare,
+            now,
+            dice: Rng::with_seed(seed),
+            cancelled: cancelled.cloned(),
+            spent: Duration::ZERO,
+            worker: None,
+        }
     }
 
     /// Returns the dice that it had.
@@ -94,9 +116,9 @@ impl Sandbox {
             return Err(Fault::Allowance);
         }
         let input = serde_json::to_string(input).map_err(|error| Fault::Refused(error.to_string()))?;
-        let worker = self.worker.take().map_or_else(|| Worker::start(self.now), Ok)?;
+        let worker = self.worker.take().map_or_else(|| self.spare.take(), Ok)?;
         let started = Instant::now();
-        _ = worker.calls.send(Call { module, export, input, seed: self.dice.u64(..) });
+        _ = worker.calls.send(Call { module, export, input, now: self.now, seed: self.dice.u64(..) });
         let result = worker.wait(started + DEADLINE, self.cancelled.as_ref(), answer);
         self.spent += started.elapsed();
         if matches!(result, Ok(_) | Err(Fault::Threw { .. })) {
@@ -114,10 +136,10 @@ struct Worker {
 }
 
 impl Worker {
-    fn start(now: i64) -> Result<Self, Fault> {
+    fn start() -> Result<Self, Fault> {
         let ((calls, to_run), (reporter, reports)) = (mpsc::channel(), mpsc::channel());
         let stop = Arc::new(AtomicBool::new(false));
-        engine::spawn(now, to_run, reporter, Arc::clone(&stop))
+        engine::spawn(to_run, reporter, Arc::clone(&stop))
             .map_err(|error| Fault::Refused(format!("the sandbox could not start: {error}")))?;
         Ok(Self { calls, reports, stop })
     }

@@ -93,7 +93,17 @@ impl State {
     }
 
     pub fn stat_data(&self) -> Option<&Value> {
-        self.variables.get(STAT_DATA)
+        self.variables.get(STAT_DATA).filter(|value| !value.is_null())
+    }
+
+    /// Replaces values that `stat_data` has, or with an empty path all of it. Does nothing if that passes a limit.
+    pub fn put(&mut self, mut writes: Vec<(Vec<String>, Value)>) -> Result<(), String> {
+        let root = self.variables.entry(STAT_DATA).or_insert(Value::Null);
+        let swap = |root: &mut Value, (path, value): &mut (Vec<String>, Value)| {
+            place(root, path).into_iter().for_each(|place| std::mem::swap(place, value));
+        };
+        writes.iter_mut().for_each(|write| swap(root, write));
+        check_size([&*root]).inspect_err(|_| writes.iter_mut().rev().for_each(|write| swap(root, write)))
     }
 
     /// Notes what has been done, if anything has.

@@ -41,7 +41,7 @@ impl Template {
     /// The error is the offset of a tag that is never closed.
     pub fn compile(source: &str) -> Result<Self, usize> {
         let first_tag = source.find("<%").unwrap_or(0);
-        let code = "(async function (__names, __list) { with (__names) { const __out = __list;".to_owned();
+        let code = "(async function ($$names, $$list) { with ($$names) { const $$out = $$list;".to_owned();
         let mut template = Self { source: source.to_owned(), code, pieces: Vec::new(), lines: vec![first_tag] };
         let mut at = 0;
         while let Some(start) = source[at..].find("<%").map(|found| at + found) {
@@ -85,14 +85,14 @@ impl Template {
     }
 
     fn piece(&mut self, range: Range<usize>) {
-        _ = write!(self.code, ";__out.push({});", self.pieces.len());
+        _ = write!(self.code, ";$$out.push({});", self.pieces.len());
         self.pieces.push(range);
     }
 
     fn expression(&mut self, at: usize, body: &str) {
         self.piece(at..at);
         let body = body.trim_end();
-        self.statement(at, "__out.print(", body.strip_suffix(';').unwrap_or(body), ");");
+        self.statement(at, "$$out.print(", body.strip_suffix(';').unwrap_or(body), ");");
     }
 
     /// The code has lines of its own, since it may end in a comment.

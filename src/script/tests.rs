@@ -1,3 +1,5 @@
+use std::sync::LazyLock;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -5,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::*;
 
+static SPARE: LazyLock<Spare> = LazyLock::new(Spare::default);
 const NOW: i64 = 1_936_000_000_000;
 
 fn call<T: serde::de::DeserializeOwned>(
@@ -28,12 +31,12 @@ fn render_in(mut sandbox: Sandbox, source: &str) -> Result<String, Fault> {
 }
 
 fn render(source: &str) -> Result<String, Fault> {
-    render_in(Sandbox::new(NOW, 1, None), source)
+    render_in(Sandbox::new(&SPARE, NOW, 1, None), source)
 }
 
 /// The state after a message, and why each command that failed did.
 fn update(start: &str, schema: Option<&str>, text: &str) -> (Value, Vec<String>) {
-    let mut sandbox = Sandbox::new(NOW, 1, None);
+    let mut sandbox = Sandbox::new(&SPARE, NOW, 1, None);
     let schema = schema.map(|it| {
         format!("import {{ registerMvuSchema }} from 'https://x.invalid/mvu_zod.js'; registerMvuSchema({it})")
     });
@@ -42,7 +45,7 @@ fn update(start: &str, schema: Option<&str>, text: &str) -> (Value, Vec<String>)
     let started: Value = call(&mut sandbox, ("mvu/start.js", "start"), input).unwrap();
     assert_eq!(started["problems"], json!([]));
     let problems = started["changes"].as_array().unwrap().iter().filter_map(|change| change["problem"].as_str());
-    (started["state"].clone(), problems.map(String::from).collect())
+    (started["writes"][0][1].clone(), problems.map(String::from).collect())
 }
 
 #[test]
@@ -57,9 +60,20 @@ fn the_sandbox_has_no_way_out() {
 }
 
 #[test]
+fn nothing_passes_from_one_sandbox_to_the_next() {
+    for _ in 0..3 {
+        assert_eq!(
+            render("<%= typeof leak %> <%= [].leak %><% leak = Array.prototype.leak = 1 %>").unwrap(),
+            "undefined "
+        );
+    }
+}
+
+#[test]
 fn the_clock_stands_still_and_the_dice_follow_the_seed() {
     assert_eq!(render("<%= Date.now() %> <%= +new Date() %> <%= +new Date(5) %>").unwrap(), format!("{NOW} {NOW} 5"));
-    let roll = |seed| render_in(Sandbox::new(NOW, seed, None), "<%= Math.random() %> <%= _.random(1e9) %>").unwrap();
+    let roll =
+        |seed| render_in(Sandbox::new(&SPARE, NOW, seed, None), "<%= Math.random() %> <%= _.random(1e9) %>").unwrap();
     assert_eq!(roll(1), roll(1));
     assert_ne!(roll(1), roll(2));
 }
@@ -73,7 +87,10 @@ fn each_limit_ends_a_template() {
     assert!(fault("<% await new Promise(() => {}) %>").to_string().contains("never comes"));
     let cancelled = CancellationToken::new();
     cancelled.cancel();
-    assert!(matches!(render_in(Sandbox::new(NOW, 1, Some(&cancelled)), "<% for (;;); %>"), Err(Fault::Cancelled)));
+    assert!(matches!(
+        render_in(Sandbox::new(&SPARE, NOW, 1, Some(&cancelled)), "<% for (;;); %>"),
+        Err(Fault::Cancelled)
+    ));
 }
 
 #[test]

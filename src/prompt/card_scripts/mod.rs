@@ -49,7 +49,7 @@ impl Carried {
 
 /// The scripts of one call of the compiler.
 pub(super) struct CardScripts<'a> {
-    sandbox: Sandbox,
+    sandbox: Sandbox<'a>,
     pub state: Cow<'a, State>,
     /// The sandbox has the variables as they are now, so the next template need not be given them.
     is_open: bool,
@@ -59,7 +59,7 @@ impl<'a> CardScripts<'a> {
     pub fn new(chat: Chat<'a>) -> Self {
         // A reply's tags would otherwise roll what the prompt's have.
         let seed = chat.turn_seed.wrapping_add((chat.earlier.messages + chat.history.len()) as u64);
-        let sandbox = Sandbox::new(chat.now.timestamp().as_millisecond(), seed, chat.cancelled);
+        let sandbox = Sandbox::new(&chat.memo.sandbox, chat.now.timestamp().as_millisecond(), seed, chat.cancelled);
         Self { sandbox, state: Cow::Borrowed(&chat.state.script), is_open: false }
     }
 }

@@ -31,8 +31,9 @@ struct Input<'i> {
 
 #[derive(Deserialize)]
 struct Updated {
-    /// Left out if it is as it was, like `shape`.
-    state: Option<Value>,
+    /// For [`State::put`].
+    writes: Vec<(Vec<String>, Value)>,
+    /// Left out if it is as it was.
     shape: Option<Value>,
     changes: Vec<Change>,
     problems: Vec<String>,
@@ -57,7 +58,7 @@ impl<'a> Run<'a> {
         if let Ok(started) = &mut started
             && self.card.state.stat_data().is_some()
         {
-            (started.state, started.changes) = (None, Vec::new());
+            (started.writes, started.changes) = (Vec::new(), Vec::new());
         }
         self.take(started, Cause::Greeting, 0);
     }
@@ -79,28 +80,21 @@ impl<'a> Run<'a> {
     }
 
     fn take(&mut self, updated: Result<Updated, Fault>, cause: Cause, message: usize) {
-        let problems = match updated.and_then(within_limits) {
-            Err(fault) => vec![format!("the variables stay as they were, because {fault}")],
-            Ok(Updated { state, shape, changes, problems }) => {
-                let kept = self.card.state.to_mut();
-                kept.variables.extend(state.map(|state| (STAT_DATA.to_owned(), state)));
-                kept.shape = shape.or(kept.shape.take());
-                kept.record(Step { cause, message, changes });
-                problems
-            }
-        };
+        let kept = self.card.state.to_mut();
+        let taken = updated.and_then(|Updated { writes, shape, changes, problems }| {
+            let recorded = changes.iter().flat_map(|change| &change.after).chain(&shape);
+            script::check_size(recorded).and_then(|()| kept.put(writes)).map_err(Fault::Refused)?;
+            kept.shape = shape.or(kept.shape.take());
+            kept.record(Step { cause, message, changes });
+            Ok(problems)
+        });
+        let problems = taken.unwrap_or_else(|fault| vec![format!("the variables stay as they were, because {fault}")]);
         self.end_pass();
         let card = self.macros.chat.setup.mvu_card().map(|card| card.id.as_str());
         for problem in problems {
             self.macros.diagnostics.add(DiagnosticKind::CardScriptFailed.says(problem).about(card, "MVU"));
         }
     }
-}
-
-fn within_limits(updated: Updated) -> Result<Updated, Fault> {
-    let recorded = updated.changes.iter().flat_map(|change| &change.after).chain(&updated.shape);
-    script::check_size(&updated.state).and(script::check_size(recorded)).map_err(Fault::Refused)?;
-    Ok(updated)
 }
 
 /// The chat's state, which before its first turn is what the greeting will leave.
@@ -116,10 +110,11 @@ pub fn corrected(chat: Chat, stat_data: Value, reason: &str) -> Result<Stored, S
         None => stat_data,
         Some(card) => {
             let input = Input { schemas: &card.carried.schemas, state: Some(&stat_data), ..Input::default() };
-            let checked = run.card.sandbox.call(CHECK, &input, &mut no_answer).and_then(within_limits);
-            let Updated { state, problems, .. } =
+            let checked = run.card.sandbox.call(CHECK, &input, &mut no_answer);
+            let Updated { mut writes, problems, .. } =
                 checked.map_err(|fault| format!("the card's schema failed: {fault}"))?;
-            state.ok_or_else(|| problems.join("; "))?
+            let (_, checked) = writes.pop().ok_or_else(|| problems.join("; "))?;
+            script::check_size([&checked]).map(|()| checked)?
         }
     };
     let (mut variables, at) = (run.card.state.variables.clone(), run.last_index(None));

@@ -2,7 +2,6 @@
 
 /**
  * @typedef {object} Host
- * @property {number} now The time of the turn, in milliseconds since the epoch.
  * @property {() => number} random From the turn's seed.
  * @property {(question: string) => string} ask JSON both ways. `card_scripts/host.rs` lists the questions.
  * @property {(name: string, code: string) => any} evaluate In sloppy mode. Backtraces show the name.

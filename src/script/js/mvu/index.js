@@ -3,6 +3,7 @@
 /** @import { Outcome, World } from './apply.js' */
 /** @import { Command } from './commands.js' */
 /** @import { Shape } from './shape.js' */
+import { isPlainObject } from '../data.js'
 import { apply, Refusal, valueAt, withContainer } from './apply.js'
 import { findCommands } from './commands.js'
 
@@ -25,8 +26,29 @@ export async function schemaOf(scripts) {
 /** @param {unknown} error */
 export const whyOf = (error) => (error instanceof Refusal ? error.message : `it threw ${error}`).slice(0, 200)
 
-/** Runs a message's commands. Gives the state and the shape only if they have changed. @param {Input} input */
-export async function update({ schemas, state, shape, text, done }) {
+/**
+ * The places at which two states differ, with their new values. A command copies only its own path, so the rest need not
+ * be looked at, or sent back.
+ * @param {any} before @param {any} after @param {string[]} [path] @returns {[string[], unknown][]}
+ */
+function writesBetween(before, after, path = []) {
+  if (before === after) return []
+  const names = isPlainObject(before) && isPlainObject(after) && Object.keys(after)
+  if (!names || JSON.stringify(names) !== JSON.stringify(Object.keys(before))) return [[path, after]]
+  const changed = names.filter((name) => before[name] !== after[name])
+  return changed.flatMap((name) => writesBetween(before[name], after[name], [...path, name]))
+}
+
+/** Runs a message's commands. Gives the shape only if that has changed. @param {Input} input */
+export async function update(input) {
+  const { state, shape, changes, problems } = await run(input)
+  // A schema makes everything anew.
+  const writes = input.schemas.length && state !== input.state ? [[[], state]] : writesBetween(input.state, state)
+  return { writes, shape: shape === input.shape ? undefined : shape, changes, problems }
+}
+
+/** @param {Input} input */
+export async function run({ schemas, state, shape, text, done }) {
   const { parse, problems } = await schemaOf(schemas)
   /** @type {World} */
   let world = { state: state ?? {}, shape: parse ? undefined : (shape ?? {}) }
@@ -42,8 +64,7 @@ export async function update({ schemas, state, shape, text, done }) {
       changes.push({ path: command.path, reason: command.reason, problem: whyOf(error) })
     }
   }
-  const ifChanged = (/** @type {unknown} */ now, /** @type {unknown} */ was) => (now === was ? undefined : now)
-  return { state: ifChanged(world.state, state), shape: ifChanged(world.shape, shape), changes, problems }
+  return { ...world, changes, problems }
 }
 
 /** A command under a schema. @param {object} state @param {Command} given @param {Parse} parse @returns {Outcome} */
@@ -66,12 +87,12 @@ function checked(state, given, parse) {
   throw refusal
 }
 
-/** Puts a client's state through the schemas. Gives no state if they refuse it. @param {Input} input */
+/** Puts a client's state through the schemas. Writes nothing if they refuse it. @param {Input} input */
 export async function check({ schemas, state }) {
   const { parse } = await schemaOf(schemas)
   try {
-    return { state: parse?.(state ?? {}), changes: [], problems: [] }
+    return { writes: [[[], parse?.(state ?? {})]], changes: [], problems: [] }
   } catch (error) {
-    return { changes: [], problems: [whyOf(error)] }
+    return { writes: [], changes: [], problems: [whyOf(error)] }
   }
 }

@@ -44,6 +44,8 @@ async function load(scripts) {
       await Promise.all(started.splice(0))
       if (registered.length === before) problems.push(`the script "${name}" registered no schema`)
     } catch (error) {
+      // What it goes on to do after that is meant for a browser.
+      if (registered.length > before) continue
       const line = error instanceof Error && error.stack?.match(/schema-\d+:(\d+)/)?.[1]
       problems.push(`the script "${name}" failed${line ? ` at line ${line}` : ''}: it threw ${error}`)
     }

@@ -2,7 +2,7 @@
 
 /** @import { Input } from './index.js' */
 import { isPlainObject, mergeObjects } from '../data.js'
-import { schemaOf, update, whyOf } from './index.js'
+import { run, schemaOf, whyOf } from './index.js'
 import { takeMarkers } from './shape.js'
 import { readDocument } from './values.js'
 
@@ -25,8 +25,8 @@ export async function start({ schemas, text, global, own }) {
   } catch (error) {
     problems.push(`the start values are taken as they are written, because ${whyOf(error)}`)
   }
-  const greeted = await update({ schemas, state, shape, text: text.replace(BLOCK, ''), done: 0 })
-  return { state: greeted.state ?? state, shape: greeted.shape ?? shape, changes: greeted.changes, problems }
+  const greeted = await run({ schemas, state, shape, text: text.replace(BLOCK, ''), done: 0 })
+  return { writes: [[[], greeted.state]], shape: greeted.shape ?? shape, changes: greeted.changes, problems }
 }
 
 /** @param {Book} book @param {string[]} problems */

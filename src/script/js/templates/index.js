@@ -21,6 +21,7 @@ export function open({ userName, charName, lastMessageId, ...scopes }) {
     userName,
     charName,
     lastMessageId,
+    define: (/** @type {string} */ name, /** @type {unknown} */ value) => Reflect.set(common, name, value),
   }
   defineLazily(common, 'lastUserMessage', () => lastMessage('user'))
   defineLazily(common, 'lastCharMessage', () => lastMessage('assistant'))
