@@ -68,8 +68,10 @@ impl Template {
             }
             at = source.len() - after.len();
         }
+        let last_tag = template.at_line(usize::MAX);
         template.text(at..source.len());
-        template.code.push_str("} })");
+        template.code.push_str("\n} })");
+        template.lines.push(last_tag);
         Ok(template)
     }
 
@@ -84,8 +86,10 @@ impl Template {
         }
     }
 
+    /// It has a line of its own, since a loop that is interrupted is reported at the last call before it.
     fn piece(&mut self, range: Range<usize>) {
-        _ = write!(self.code, ";$$out.push({});", self.pieces.len());
+        _ = write!(self.code, ";\n$$out.push({});", self.pieces.len());
+        self.lines.push(range.end);
         self.pieces.push(range);
     }
 

@@ -123,14 +123,14 @@ fn wrap(scalar: &str, indent: usize, key: Option<usize>, out: &mut String) {
         if let Some(space) = space.take() {
             out.extend(&chars[start..space]);
             (start, end) = (space + 1, space + room);
-        } else if let Some(cut) = at.checked_sub(2).map(|cut| cut.min(escape.0))
+        } else if let Some(cut) = at.checked_sub(1).map(|cut| cut.min(escape.0))
             && chars[0] == '"'
             && cut > start
             && is_word(cut)
             && !chars[cut.saturating_sub(5)..cut].contains(&'\\')
         {
             out.extend(chars[start..cut].iter().chain(&['\\']));
-            (start, end) = (cut, cut + room);
+            (start, end) = (cut, cut + room - 1);
         } else {
             continue;
         }

@@ -75,14 +75,14 @@ impl Line {
             rest.remove(VARIABLES);
         }
         let others = swipes.into_iter().enumerate().filter_map(|(index, text)| {
-            let mut rest = rest.clone();
+            let (text, mut rest) = (text?, rest.clone());
             rest.remove("extra");
             for (key, value) in infos.get(index).into_iter().flat_map(|info| info.members()) {
                 if PER_SWIPE.contains(&&*key) {
                     rest.set(&key, value);
                 }
             }
-            Some(Swipe { variables: variables.remove(&index), ..Swipe::read(text?, rest, zone) })
+            Some(Swipe { variables: variables.remove(&index), ..Swipe::read(text, rest, zone) })
         });
         let others = others.collect();
         let shown = Swipe { variables: variables.remove(&index), ..Swipe::read(text, rest, zone) };

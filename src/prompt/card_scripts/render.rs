@@ -1,5 +1,7 @@
 //! Rendering one text as a template, and saying where it went wrong.
 
+use std::ops::Range;
+
 use serde::Serialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -60,8 +62,11 @@ impl<'a> Run<'a> {
         let fetched = host.fetched;
         // What a template has set before it threw stays set.
         let kept = self.keep_written(newest);
-        match output.and_then(|output| kept.and_then(|()| result(text, &template, &output))) {
-            Ok(rendered) => Some(rendered),
+        match output.and_then(|output| kept.map(|()| result(text, &template, &output))) {
+            Ok(Ok(rendered)) => Some(rendered),
+            Ok(Err(at)) => {
+                self.fail(self.place_in(text, at), &format!("it comes to more than {} MiB", MAX_OUTPUT >> 20))
+            }
             Err(fault) => self.fail(self.place_of(&fault, text, &template, &fetched), &fault),
         }
     }
@@ -201,16 +206,18 @@ pub(super) fn no_answer(_: &str) -> Result<String, String> {
     Err("the chat can only be read while a template is rendered".into())
 }
 
-/// Each stretch of the result stays a piece of the part that it came from.
-fn result(text: &Traced, template: &Template, output: &[Output]) -> Result<Traced, Fault> {
+/// Each stretch of the result stays a piece of the part that it came from. The error is where in the text it
+/// grew too large.
+fn result(text: &Traced, template: &Template, output: &[Output]) -> Result<Traced, usize> {
     let mut rendered = Traced::default();
     for chunk in template.chunks(output) {
+        let (Chunk::Copied(Range { start: at, .. }) | Chunk::Printed(at, _)) = chunk;
         match chunk {
             Chunk::Copied(range) => rendered.push_copy(text, range),
-            Chunk::Printed(at, printed) => rendered.push_as(text.part_at(at), printed),
+            Chunk::Printed(_, printed) => rendered.push_as(text.part_at(at), printed),
         }
         if rendered.text.len() > MAX_OUTPUT {
-            return Err(Fault::Refused(format!("it comes to more than {} MiB", MAX_OUTPUT >> 20)));
+            return Err(at);
         }
     }
     Ok(rendered)

@@ -47,7 +47,7 @@ async fn an_edit_has_the_state_worked_out_again_in_every_branch() {
     server.model.script(Answer::text("Nothing happens."));
     game.generate(&server, "swipe", json!({})).await;
     assert!(server.model.last_request().prompt().contains(r#"{"oil":25,"lamp":"lit"}"#));
-    game.rewrite(&server, &first, json!({ "restore": true })).await;
+    game.rewrite(&server, &first, json!({ "text": null })).await;
     assert_eq!(game.state(&server).await["oil"], 27);
     // The correction did not name the oil.
     server.delete(&format!("{}/messages/{}", game.url, text(&first["reply"]["id"]))).await.ok();

@@ -15,9 +15,10 @@ async fn a_failure_names_its_entry_and_line_and_the_turn_goes_on() {
         ("One.\n<% const a = 1\n  nothing.here %>", "\"second\" failed at line 3", "nothing is not defined"),
         ("@@private\nOne.\n<% a b %>", "\"second\" failed at line 3", "SyntaxError"),
         ("One.\n\n<% for (;;) {} %>", "\"second\" failed at line 3", "more than 2 s"),
+        ("One.\n<% if (true) { %>\nTwo.", "\"second\" failed at line 2", "SyntaxError"),
         ("<%= 1 %>\n<% if", "\"second\" failed at line 2", "never closed"),
         ("<%- await getwi('_inner') %>", "\"_inner\" failed at line 2", "TypeError"),
-        ("<%- 'x'.repeat(5 << 20) %>", "failed at line 1", "more than 4 MiB"),
+        ("<%- 'x'.repeat(5 << 20) %>", "\"second\" failed at line 1", "more than 4 MiB"),
         ("<% setvar('deep', JSON.parse('['.repeat(99) + ']'.repeat(99))) %>", "failed at line 1", "at most 48 deep"),
     ] {
         let entries = [("first", "Fine: <%= 1 + 1 %>"), ("second", broken), ("_inner", "\n<%= null.x %>")];
@@ -143,7 +144,10 @@ async fn titles_and_decorators_say_when_an_entry_is_rendered() {
 async fn old_messages_make_room_for_what_templates_add() {
     let server = Server::start().await;
     let game = game_with(&server, &[("grows", "<%= 'wave '.repeat(lastMessageId > 3 ? 400 : 1) %>")]).await;
-    let preset = server.import_preset("small", json!({ "openai_max_context": 1000, "openai_max_tokens": 100 })).await;
+    let mut preset: Value =
+        serde_json::from_str(include_str!("../../../cases/scripts/base/preset-plain.json")).unwrap();
+    (preset["openai_max_context"], preset["openai_max_tokens"]) = (json!(1000), json!(100));
+    let preset = server.import_preset("small", preset).await;
     server.patch(&format!("{}/settings", game.url), json!({ "presetId": preset })).await.ok();
     for word in ["gull ", "tern "] {
         game.play(&server, &word.repeat(150), "Yes, indeed.").await;
