@@ -23,7 +23,13 @@ const CARD = {
     character_book: {
       entries: [
         { id: 0, comment: '[InitVar]', content: 'lamp: { oil: 10, state: dark }', enabled: false },
-        { id: 1, comment: 'Mood', content: "Oil is at <%= getvar('stat_data.lamp.oil') %>.", constant: true, enabled: true },
+        {
+          id: 1,
+          comment: 'Mood',
+          content: "Oil is at <%= getvar('stat_data.lamp.oil') %>.",
+          constant: true,
+          enabled: true,
+        },
       ],
     },
     extensions: {
