@@ -71,6 +71,7 @@ pub fn of(case: &Value) -> (Setup, Vec<Arc<Card>>) {
     if let Some(given) = case.get("summarySettings") {
         setup.summary = Summary {
             text: String::new(),
+            read_through: None,
             template: string(&given["template"]).into(),
             position: POSITIONS[number(&given["position"], 0)],
             depth: number(&given["depth"], 2),
