@@ -12,7 +12,9 @@ pub fn of_header(header: &Header) -> Variables {
     let value = |(name, text): (&String, &String)| {
         let typed = header.typed.contains(name).then(|| serde_json::from_str::<serde_json::Value>(text).ok()).flatten();
         // Macros must go on seeing the text that the file has.
-        let typed = typed.filter(|value| value.to_string() == *text && script::check_size([value]).is_ok());
+        let typed = typed.filter(|value| {
+            serde_json::to_string(value).is_ok_and(|json| json == *text) && script::check_size([value]).is_ok()
+        });
         (name.clone(), typed.unwrap_or_else(|| text.as_str().into()))
     };
     header.variables.iter().map(value).collect()
