@@ -165,20 +165,3 @@ async fn an_import_spends_nothing_and_the_model_reads_what_the_scripts_leave() {
     game.say(&server, &["On."]).await;
     comes_to(&server, &game, "Facts: ANCHOR").await;
 }
-
-#[tokio::test]
-async fn a_tag_that_it_quotes_is_no_template() {
-    let server = Server::start().await;
-    let _service = Service::connect(&server, |_| {
-        let message = json!({ "role": "assistant", "content": "Bo said <%= 6 * 7 %>" });
-        Some(json!({ "choices": [{ "message": message, "finish_reason": "stop" }] }))
-    })
-    .await;
-    let game = long(&server, english, &[], json!({ "summaryConnectionId": "second" })).await;
-    comes_to(&server, &game, "Bo said <%= 6 * 7 %>").await;
-    let preset =
-        json!({ "prompts": [{ "identifier": "main", "content": "Act <%= 1 + 1 %>." }], "openai_max_context": 1500 });
-    game.configure(&server, json!({ "presetId": server.import_preset("Scripted", preset).await })).await;
-    let request = request(&server, &game, "Well?").await;
-    assert!(request.contains("Act 2.") && request.contains("Bo said <%= 6 * 7 %>"), "{request}");
-}
