@@ -30,6 +30,11 @@ pub struct Card {
 }
 
 impl Card {
+    /// The id of the book that is embedded in the card with this id.
+    pub fn book_id(card_id: &str) -> String {
+        format!("character:{card_id}:embedded-world-book")
+    }
+
     /// `display_only` is asked about each script, for [`Script::new`].
     pub fn new(id: &str, revision: &str, card: &formats::Card, display_only: impl Fn(&RegexScript) -> bool) -> Self {
         let (data, note, entries) = (card.fields(), card.depth_prompt(), card.lore());
@@ -60,7 +65,7 @@ impl Card {
             // The last is what SillyTavern calls a book that has no name.
             let names = [card.linked_book(), card.book_name(), Some(format!("{}'s Lorebook", data.name))];
             let names = names.iter().flatten().map(|name| BookName::new(name)).collect();
-            Arc::new(Book::new(&format!("character:{id}:embedded-world-book"), entries).named(names))
+            Arc::new(Book::new(&Self::book_id(id), entries).named(names))
         });
         carried.any |= book.as_ref().is_some_and(|book| book.has_scripts());
         Self {

@@ -8,6 +8,7 @@ use super::Turns;
 use super::prepare::Prepared;
 use crate::audit::{self, Capture, Outgoing, Recording, Sending};
 use crate::error::{Code, Result};
+use crate::model::Connection;
 use crate::session::{Logged, Session, find, state};
 use crate::store::{Db, Event};
 use crate::{blocking, ids};
@@ -21,6 +22,7 @@ pub struct Request {
     pub warnings: Vec<AssemblyDiagnostic>,
     pub guests: Vec<String>,
     pub has_scripts: bool,
+    pub connection: Option<Connection>,
     turn: OpenTurn,
     start_seq: i64,
     /// What is on record, and has made its changes.
@@ -51,6 +53,7 @@ impl Request {
         let diagnostics = audit::diagnostics(&prepared.assembly).into_iter();
         Self {
             reply,
+            connection: inputs.connection.clone().ok(),
             guests: inputs.setup.guests.clone(),
             has_scripts: inputs.setup.has_scripts(),
             warnings: diagnostics.filter(|diagnostic| diagnostic.severity == "warning").take(MAX_WARNINGS).collect(),
