@@ -35,8 +35,8 @@ fn go(turns: &Arc<Turns>, chat_id: &str, step: impl FnOnce(&Db, &mut Chat) -> Re
         meanwhile::keep(turns, db, chat, |chat| step(db, chat))?;
         Ok(chat.head_id().map(str::to_owned))
     })?;
-    state::keep_reworked(turns, chat_id)?;
     head_id.iter().for_each(|id| turns.wake(id));
+    state::keep_reworked(turns, chat_id)?;
     view::last_page(turns, chat_id)
 }
 
