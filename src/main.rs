@@ -19,6 +19,7 @@ mod openai;
 mod paging;
 mod prompt;
 mod rpc;
+mod script;
 mod server;
 mod session;
 mod store;

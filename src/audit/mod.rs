@@ -17,6 +17,7 @@ mod wire;
 
 pub use findings::diagnostics;
 pub use forget::forget_message;
+pub use lore::diagnostic;
 pub use record::{Recording, Sending, assembly_failed, attempt_failed};
 pub use records::Limits;
 pub use shared_start::shared_start;

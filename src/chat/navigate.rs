@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tavernd::api::{ChooseVariantRequest, RollBackPlaythroughRequest, SetDisplayOverrideRequest, Story};
 
-use super::{meanwhile, open, place, tree, view};
+use super::{meanwhile, open, place, state, tree, view};
 use crate::error::{Code, Result};
 use crate::session;
 use crate::store::{Chat, Db, Variant};
@@ -36,6 +36,7 @@ fn go(turns: &Arc<Turns>, chat_id: &str, step: impl FnOnce(&Db, &mut Chat) -> Re
         Ok(chat.head_id().map(str::to_owned))
     })?;
     head_id.iter().for_each(|id| turns.wake(id));
+    state::keep_reworked(turns, chat_id)?;
     view::last_page(turns, chat_id)
 }
 

@@ -6,6 +6,7 @@
 
 mod assembly;
 mod card;
+mod card_scripts;
 mod cast;
 mod context;
 mod diagnostic;
@@ -43,6 +44,7 @@ mod wishes;
 use assembly::Stopped;
 pub use assembly::{Assembly, Overflow, Prefill, ResolvedPrompt, Section, Tokens, Trimmed, assemble};
 pub use card::Card;
+pub use card_scripts::{Past, Rendering, corrected, opened_state, replay};
 pub use cast::{Cards, Cast, Member};
 pub use context::DEFAULT_REPLY;
 pub use diagnostic::{Diagnostic, DiagnosticKind};
@@ -66,8 +68,9 @@ pub use setup::{
 };
 pub use source::{Source, SourceKind};
 pub use stored::{
-    GroupGreetings, Stored, display_texts, greeting, greetings, group_greetings, impersonation, stored_continuation,
-    stored_edit, stored_greeting, stored_input, stored_reasoning, stored_reply, tried,
+    GroupGreetings, Stored, cleaned_reply, display_texts, display_texts_with, greeting, greetings, group_greetings,
+    impersonation, stored_continuation, stored_edit, stored_greeting, stored_input, stored_reasoning, stored_reply,
+    tried,
 };
 pub use tokens::count as count_tokens;
 pub use tool::{Replay, Tool, ToolCall, ToolChoice, Tools};

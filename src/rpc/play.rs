@@ -65,6 +65,8 @@ impl Play for Rpc {
             chat messages::update;
         delete_playthrough_message(DeletePlaythroughMessageRequest) -> DeletePlaythroughMessageResponse =
             chat messages::delete;
+        get_playthrough_state(GetPlaythroughStateRequest) -> GetPlaythroughStateResponse = chat chat::state::get;
+        set_playthrough_state(SetPlaythroughStateRequest) -> SetPlaythroughStateResponse = chat chat::state::set;
         get_summary(GetSummaryRequest) -> GetSummaryResponse = chat memory::get_summary;
         set_summary(SetSummaryRequest) -> SetSummaryResponse = chat memory::set_summary;
         withdraw_turn(WithdrawTurnRequest) -> WithdrawTurnResponse = chat chat::withdraw;

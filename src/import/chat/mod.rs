@@ -9,6 +9,7 @@ mod growth;
 mod lines;
 mod log;
 mod lore;
+mod variables;
 pub mod whole;
 mod write;
 

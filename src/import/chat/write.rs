@@ -4,7 +4,7 @@ use tavernd::api::{self, Scene};
 
 use super::lines::Lines;
 use super::log::Log;
-use super::lore;
+use super::{lore, variables};
 use crate::chat::{self, listing};
 use crate::error::Result;
 use crate::formats::Json;
@@ -121,7 +121,8 @@ fn title(file_name: &str) -> Option<&str> {
 /// A file has only the last variables and timers. They go before the first turn, so that every swipe has them.
 fn open(db: &Db, chat: &Chat, session: &Session, header: Header, greeting: Option<Line>) -> Result<Log> {
     let mut first = ChatState::default();
-    first.variables = state::from_texts(header.variables);
+    first.variables = variables::of_header(&header);
+    first.script = greeting.as_ref().and_then(|line| variables::of_swipe(&line.shown)).unwrap_or_default();
     lore::set_timers(db, &chat.holder(), &header.timers, &mut first)?;
     let json = state::to_json(&first)?;
     // A chat that began without a greeting must not gain the card's.

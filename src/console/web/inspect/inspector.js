@@ -12,6 +12,7 @@ import { sharedStartView } from './cache.js'
 import { loreView } from './lore.js'
 import { messagesView, recalledView } from './messages.js'
 import { rawView } from './raw.js'
+import { renderingTabs } from './renderings.js'
 import { sourceNamer } from './sources.js'
 import { tokenBar } from './tokens.js'
 
@@ -72,6 +73,7 @@ export async function accountView(account) {
         () => (raw ? rawView(raw) : h('p.empty', {}, t('The bytes of this request are not at hand.'))),
       ],
       recalled && [t('Recalled'), () => recalled],
+      ...renderingTabs(assembly.renderings, nameOf),
     ]),
   ]
 }

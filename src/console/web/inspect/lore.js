@@ -78,6 +78,8 @@ export function explain(entry, depth) {
     'decorator-activate': t('A decorator forces it.'),
     'decorator-dont-activate': t('A decorator blocks it.'),
     disabled: t('It is switched off.'),
+    'decorator-if': t('Its condition does not hold.'),
+    'title-tag': t('A tag in its title keeps it out of the scan.'),
     'trigger-miss': t('It is for another kind of reply.'),
     'character-filter': t('It is not for this character.'),
     delay: t('It waits until the chat is longer.'),

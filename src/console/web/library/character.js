@@ -16,6 +16,7 @@ import { prose } from '../ui/prose.js'
 import { updateButton } from './import.js'
 import { confirmRemoval } from './removal.js'
 import { diagnostics } from './reports.js'
+import { scriptsView } from './scripts.js'
 
 /** @param {AbortSignal} signal @param {string} id */
 export async function characterPage(signal, id) {
@@ -58,6 +59,7 @@ export async function characterPage(signal, id) {
       start,
       data.creatorNotes && (await prose(data.creatorNotes)),
       data.description && fold(t('Description'), () => h('p.verbatim', {}, data.description)),
+      scriptsView(compatibility.scripts),
       diagnostics(compatibility.warnings, compatibility.unsupportedFeatures),
       upkeep,
     )

@@ -6,6 +6,7 @@ import { t } from '../i18n.js'
 import { badge, fold } from '../ui/controls.js'
 import { h } from '../ui/dom.js'
 import { inBatches } from '../ui/layout.js'
+import { scriptsView } from './scripts.js'
 
 /** @param {FileDiagnostic[]} warnings @param {FileDiagnostic[]} [unused] */
 export function diagnostics(warnings, unused = [], open = false) {
@@ -22,7 +23,7 @@ export function diagnostics(warnings, unused = [], open = false) {
 
 /** @param {File} file @param {ImportedFile} imported */
 export function reports(file, { character, preset, worldBook, users, regexScripts, chats = [], ...notes }) {
-  const details = diagnostics(notes.warnings, notes.unsupportedFeatures, true)
+  const details = [scriptsView(notes.scripts, true), ...diagnostics(notes.warnings, notes.unsupportedFeatures, true)]
   const names = users?.map(({ name }) => name) ?? regexScripts?.map(({ scriptName }) => scriptName || file.name)
   return [
     character && report(character.name, t('Character'), path`#/character/${character.id}`, details),

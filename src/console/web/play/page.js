@@ -16,6 +16,7 @@ import { Feed } from './feed.js'
 import { mapView } from './map.js'
 import { sidePanel } from './panel.js'
 import { setupView } from './setup.js'
+import { stateButton } from './state.js'
 import { transcript } from './transcript.js'
 
 /** How long typing must rest before the draft is inspected again, which calls its templates' resolvers. */
@@ -68,6 +69,7 @@ export async function playPage(signal, id, messageId = '', turnIndex = '') {
     heading(feed, signal),
     tuning(feed, signal),
     button(t('Branches'), openMap, { look: 'quiet', icon: 'fork' }),
+    stateButton(feed, panel, signal),
     button(t('Inspect'), inspectDraft, { look: 'quiet', icon: 'inspect' }),
     button(t('Setup'), openSetup, { look: 'quiet', icon: 'sliders' }),
   )
