@@ -8,6 +8,7 @@ mod create;
 mod delete;
 pub mod listing;
 mod map;
+mod meanwhile;
 pub mod members;
 pub mod memory;
 pub mod messages;
@@ -28,6 +29,7 @@ pub use self::ask::{
 pub use self::create::{build, fork, publish, start};
 pub use self::delete::{delete, delete_session, sweep_limbo};
 pub use self::map::branch_map;
+pub use self::meanwhile::said as said_meanwhile;
 pub use self::navigate::{choose_variant, roll_back, set_display_override};
 pub use self::open::{head, read};
 pub use self::place::place;

@@ -44,6 +44,8 @@ pub struct Setup {
     pub scripts: Arc<[Script]>,
     pub note: Option<Note>,
     pub summary: Summary,
+    /// If the newest message is a reply of a chat: which of its turn's it is, from 1, and of how many.
+    pub swipe: Option<(usize, usize)>,
     pub memory: super::Memory,
     pub model: ModelFacts,
     /// Extra macros by name. `user` and `char` stand in for a missing persona or card.
@@ -139,6 +141,8 @@ pub struct Overrides {
 /// The branch's summary, and how the chat sends it.
 #[derive(Clone)]
 pub struct Summary {
+    /// If the model wrote it: the seq of the last message that it read.
+    pub read_through: Option<i64>,
     /// Nothing is sent while it is blank.
     pub text: String,
     /// `{{summary}}` stands for the text.
@@ -152,6 +156,7 @@ impl Default for Summary {
     fn default() -> Self {
         Self {
             text: String::new(),
+            read_through: None,
             template: "[The story so far: {{summary}}]".into(),
             position: NotePosition::AfterMain,
             depth: 2,

@@ -8,6 +8,7 @@ use super::Turns;
 use super::prepare::Prepared;
 use crate::audit::{self, Capture, Outgoing, Recording, Sending};
 use crate::error::{Code, Result};
+use crate::model::Connection;
 use crate::session::{Logged, Session, find, state};
 use crate::store::{Db, Event};
 use crate::{blocking, ids};
@@ -22,6 +23,7 @@ pub struct Request {
     /// Of the last attempt.
     pub trimmed_messages: u32,
     pub guests: Vec<String>,
+    pub connection: Option<Connection>,
     turn: OpenTurn,
     start_seq: i64,
     /// What is on record, and has made its changes.
@@ -53,6 +55,7 @@ impl Request {
         Self {
             reply,
             trimmed_messages: 0,
+            connection: inputs.connection.clone().ok(),
             guests: inputs.setup.guests.clone(),
             warnings: diagnostics.filter(|diagnostic| diagnostic.severity == "warning").take(MAX_WARNINGS).collect(),
             turn: OpenTurn { turns: Arc::clone(turns), session_id: session_id.to_owned(), number: start.data.turn },
