@@ -5,6 +5,7 @@ use super::table::Macro;
 use super::variables::{Operator, Scope, is_false};
 use super::{Limit, MAX_DEPTH, MAX_TEXT_OUTPUT, MAX_TURN_OUTPUT, Macros, Options};
 use crate::prompt::DiagnosticKind;
+use crate::script::helper;
 use crate::text;
 
 pub struct Pass<'p, 'a> {
@@ -202,7 +203,7 @@ impl<'p, 'a> Pass<'p, 'a> {
     }
 
     fn report_unknown(&mut self, name: &str) {
-        if self.options.reports_unknown && !super::is_macro(name) {
+        if self.options.reports_unknown && !helper::is_macro(name) {
             let message = format!("{{{{{name}}}}} is not a macro, and is sent as written");
             self.macros.diagnostics.add(DiagnosticKind::MacroUnknown.says(message).about(None, name));
         }
