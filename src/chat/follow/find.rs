@@ -168,7 +168,12 @@ impl Search<'_> {
             _ if self.last_reply.is_none() => is_exact && self.is_still_the_opening(found)?,
             (Naming::Ours, _) => knows_a_reply || newest_edit.is_some(),
             _ if user_differs => bytes(|part| part == Part::User) >= TELLING_OF_USER && weight >= TELLING,
-            _ if knows_a_reply && is_exact => !self.has_left_this_opening(found)?,
+            _ if knows_a_reply && is_exact => {
+                // A client's own greeting tells nothing, however long it is.
+                let has_exchange = same.iter().any(|(_, mark)| mark.part.is_models() && mark.parent.is_some());
+                let is_telling = has_exchange && weight >= TELLING;
+                !self.has_left_this_opening(found)? && (is_telling || !self.has_gone_further(found)?)
+            }
             _ if knows_a_reply => {
                 weight >= TELLING || (*is_whole && (weight >= TELLING_FROM_THE_START || same.len() > 2))
             }
@@ -195,6 +200,13 @@ impl Search<'_> {
         // Two who say the same at once are two.
         let is_anothers = self.naming == Naming::Nothing && !self.is_retry && self.running_round(reply)?.is_some();
         Ok(!is_anothers && (self.naming == Naming::Ours || last.is_none_or(|last| last.depth == 0)))
+    }
+
+    /// Something has been said after the last reply that the history holds or asks for again.
+    fn has_gone_further(&self, found: &Match) -> Result<bool> {
+        let held = found.alignment.shared.last().map(|(_, mark)| mark).filter(|mark| mark.part.is_models());
+        let Some(reply) = held.or(found.reply.as_ref()) else { return Ok(false) };
+        Ok(!self.db.marks_after(reply.key)?.is_empty())
     }
 
     /// Two who begin alike look like one who swipes. Once one has gone on, the other gets a chat of their own.

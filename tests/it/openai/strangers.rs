@@ -73,3 +73,13 @@ async fn an_old_chat_is_found_among_many_that_began_alike() {
     assert_eq!(say(&server, &["Hi", "Guest 0.", "Go on", "Room 0.", "Go on"], "No.").await, chats[0]);
     assert_eq!(chat_count(&server).await, 12);
 }
+
+#[tokio::test]
+async fn a_common_opening_does_not_branch_a_chat_that_has_gone_on() {
+    let server = start().await;
+    for [first, reply] in [["Hi", "Hello."], ["", "Welcome! This program greets everyone with these very words."]] {
+        let ann = say(&server, &[first, reply, "I am Ann."], "Ann.").await;
+        assert_ne!(say(&server, &[first, reply, "I am Bob."], "Bob.").await, ann);
+        assert_eq!(say(&server, &[first, reply, "I am Ann.", "Ann.", "So?"], "So.").await, ann);
+    }
+}
