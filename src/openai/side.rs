@@ -9,6 +9,12 @@ use crate::prompt::{Message, Request, Role, Wishes};
 
 /// Any value makes a side request.
 const TASK_HEADER: &str = "x-tavernd-task";
+/// How Open WebUI's prompts begin that have no `### Task:`: for an emoji, its memory and a merge of replies.
+const TASK_OPENINGS: [&str; 3] = [
+    "Your task is to reflect the speaker's likely facial expression",
+    "Review the completed conversation turn and decide whether long-term memory",
+    "You have been provided with a set of responses from various models",
+];
 /// LibreChat's two prompts for a title.
 const TITLE_RULES: [&str; 2] = ["5 words or less", "5-word-or-less"];
 /// Home Assistant tries a connection with a tool and a limit of this many tokens.
@@ -22,12 +28,15 @@ pub fn is_side_request(headers: &HeaderMap, history: &[Said], wishes: &Wishes, i
     // Open WebUI also begins a real turn so, when it has put documents before the question.
     let is_task = text.trim_start().starts_with("### Task:")
         && (text.contains("<chat_history>") || !(is_streamed || text.contains("<context>")));
+    let is_other_task = TASK_OPENINGS.iter().any(|opening| text.starts_with(*opening));
+    // Open WebUI asks this before a turn where it does not leave tools to the model.
+    let is_tool_choice = wishes.system.starts_with("Available Tools:") && text.contains("Query: ");
     let has_title = |schema: &serde_json::Value| schema["json_schema"]["schema"]["properties"].get("title").is_some();
     let is_title =
         (text.contains("title") && text.contains("onversation") && TITLE_RULES.iter().any(|rule| text.contains(rule)))
             || wishes.format.as_ref().is_some_and(has_title);
     let is_probe = wishes.sampler.max_tokens == Some(PROBE_TOKENS) && wishes.tools.offered.len() == 1;
-    is_task || is_title || is_probe
+    is_task || is_other_task || is_tool_choice || is_title || is_probe
 }
 
 /// The client's own words, with no card or preset around them.

@@ -117,3 +117,19 @@ async fn side_requests_get_a_plain_answer_and_leave_no_chat() {
     say(&server, &["### Task:\nAnswer from this.\n<context>A map.</context>\nWhere are we?"], "Here.").await;
     assert_eq!(chat_count(&server).await, 1);
 }
+
+#[tokio::test]
+async fn open_webuis_tasks_without_a_heading_enter_no_story() {
+    let server = start().await;
+    for (system, said) in [
+        ("", "Your task is to reflect the speaker's likely facial expression through a fitting emoji."),
+        ("", "Review the completed conversation turn and decide whether long-term memory should change."),
+        ("", "You have been provided with a set of responses from various models to the latest user query."),
+        ("Available Tools: []", "Query: Roll."),
+    ] {
+        let messages = json!([{ "role": "system", "content": system }, { "role": "user", "content": said }]);
+        let request = json!({ "model": "Odo", "messages": messages });
+        let reply = post(&server, &request).header("x-openwebui-chat-id", "a").send().await.success();
+        assert_eq!((content(&reply), chat_count(&server).await), (format!("echo: {said}"), 0));
+    }
+}
