@@ -31,12 +31,17 @@ pub fn is_side_request(headers: &HeaderMap, history: &[Said], wishes: &Wishes, i
     let is_other_task = TASK_OPENINGS.iter().any(|opening| text.starts_with(*opening));
     // Open WebUI asks this before a turn where it does not leave tools to the model.
     let is_tool_choice = wishes.system.starts_with("Available Tools:") && text.contains("Query: ");
-    let has_title = |schema: &serde_json::Value| schema["json_schema"]["schema"]["properties"].get("title").is_some();
     let is_title =
         (text.contains("title") && text.contains("onversation") && TITLE_RULES.iter().any(|rule| text.contains(rule)))
-            || wishes.format.as_ref().is_some_and(has_title);
+            || wishes.format.as_ref().is_some_and(asks_only_for_a_title);
     let is_probe = wishes.sampler.max_tokens == Some(PROBE_TOKENS) && wishes.tools.offered.len() == 1;
     is_task || is_other_task || is_tool_choice || is_title || is_probe
+}
+
+/// LibreChat may ask for the language too. A schema with more is one for the character to fill in.
+fn asks_only_for_a_title(format: &serde_json::Value) -> bool {
+    let Some(members) = format["json_schema"]["schema"]["properties"].as_object() else { return false };
+    members.contains_key("title") && members.keys().all(|name| name == "title" || name == "language")
 }
 
 /// The client's own words, with no card or preset around them.

@@ -133,3 +133,14 @@ async fn open_webuis_tasks_without_a_heading_enter_no_story() {
         assert_eq!((content(&reply), chat_count(&server).await), (format!("echo: {said}"), 0));
     }
 }
+
+#[tokio::test]
+async fn a_schema_with_more_than_a_title_is_for_the_character() {
+    let server = start().await;
+    for (other, is_turn) in [("language", false), ("story", true)] {
+        let schema = json!({ "properties": { "title": {}, other: {} } });
+        let format = json!({ "type": "json_schema", "json_schema": { "name": "tale", "schema": schema } });
+        post(&server, &with(body(&["Tell a tale."]), json!({ "response_format": format }))).send().await.success();
+        assert_eq!(server.model.last_request().prompt().contains("A ferryman."), is_turn);
+    }
+}
