@@ -113,6 +113,11 @@ impl Db<'_> {
         self.all(sql, (pair(before, digest), limit), mark)
     }
 
+    /// The newest with this digest in one chat, whatever it follows.
+    pub fn mark_in(&self, chat: i64, digest: &str) -> Result<Option<Mark>> {
+        self.one(select_marks!("WHERE chat = ? AND digest = ? ORDER BY key DESC LIMIT 1"), (chat, digest), mark)
+    }
+
     /// Newest first.
     pub fn marks_after(&self, parent: i64) -> Result<Vec<Mark>> {
         self.all(select_marks!("WHERE parent = ? ORDER BY key DESC"), [parent], mark)

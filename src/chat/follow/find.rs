@@ -1,6 +1,6 @@
 //! Which chat a history belongs to, and how far that has it.
 //!
-//! Marks are indexed in pairs, and only a few of each pair are looked at, so the work depends on the request alone.
+//! Marks are indexed in pairs, and only a few of each pair are looked at, so other chats add no work.
 //! In doubt the answer is "none": a new chat costs some memory of the old one, a wrong one shows a stranger's story.
 
 use std::collections::HashSet;
@@ -65,7 +65,8 @@ struct Search<'a> {
     running: Option<Round>,
 }
 
-pub fn find(db: &Db, history: &[Digested], naming: Naming, is_retry: bool) -> Result<Found> {
+/// `named` is the key of the chat that the request names, if there is one.
+pub fn find(db: &Db, history: &[Digested], naming: Naming, named: Option<i64>, is_retry: bool) -> Result<Found> {
     let last_reply = history.iter().rposition(|message| message.said.part.is_models());
     let mut search = Search { db, history, naming, is_retry, last_reply, running: None };
     let (mut believed, mut tried) = (Vec::new(), 0);
@@ -81,6 +82,15 @@ pub fn find(db: &Db, history: &[Digested], naming: Naming, is_retry: bool) -> Re
         if tried >= MAX_CANDIDATES || (!believed.is_empty() && Some(at) <= last_reply) {
             break;
         }
+    }
+    // A short window may hold no pair that the chat knows. With the client's name for the chat, one message will do.
+    if believed.is_empty()
+        && history.len() > 1
+        && let Some(chat) = named.filter(|_| naming == Naming::Clients)
+        && let Some(anchor) = db.mark_in(chat, &history[0].digest)?
+        && let Some(found) = search.around(0, anchor)?
+    {
+        believed.extend(search.judge(&found)?.map(|rank| (rank, found)));
     }
     let best = believed.iter().map(|(rank, _)| *rank).max();
     if let Some(round) = search.running.filter(|_| best.is_none_or(|best| !best.has_last_reply)) {

@@ -67,7 +67,8 @@ pub fn ask(turns: &Arc<Turns>, request: &Request) -> Result<Step> {
             Target::Card { .. } => (Naming::Clients, db.chat_named(&scope)?),
             Target::Chat(id) => (Naming::Ours, Some(open::find(db, id)?)),
         };
-        let found = match find::find(db, &history, naming, request.is_retry)? {
+        let named_key = named.as_ref().map(|chat| chat.key);
+        let found = match find::find(db, &history, naming, named_key, request.is_retry)? {
             Found::Running(Round { session_id, number, .. }) => return Ok(Step::Wait { session_id, turn: number }),
             Found::Nothing => None,
             Found::Match(found) => Some(found),

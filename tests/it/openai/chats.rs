@@ -169,6 +169,18 @@ async fn a_header_settles_the_chat_whatever_the_history() {
 }
 
 #[tokio::test]
+async fn a_named_chat_remembers_what_lies_before_the_shortest_window() {
+    let server = start().await;
+    let named = |history: &[&str]| post(&server, &body(history)).header("x-tavernd-chat", "a");
+    let [a, b, c, d, e, f, g, h] = STORY;
+    answered(&server, named(&[a, b, c]), d).await;
+    answered(&server, named(&["", d, e]), f).await;
+    assert_eq!(seen(&server), [a, b, c, d, e]);
+    answered(&server, named(&[e, "Mind the...", g]), h).await;
+    assert_eq!(seen(&server), [a, b, c, d, e, "Mind the...", g]);
+}
+
+#[tokio::test]
 async fn a_chat_as_the_model_is_joined_where_it_stands() {
     let server = start().await;
     let card = server.get("/tavernd/v1/characters").await.string("/characters/0/id");
