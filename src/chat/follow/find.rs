@@ -1,6 +1,6 @@
 //! Which chat a history belongs to, and how far that has it.
 //!
-//! Marks are indexed in pairs, and only a few of each pair are looked at, so the work depends on the request alone.
+//! Marks are indexed in pairs, and only a few of each pair are looked at, so other chats add no work.
 //! In doubt the answer is "none": a new chat costs some memory of the old one, a wrong one shows a stranger's story.
 
 use std::collections::HashSet;
@@ -65,7 +65,8 @@ struct Search<'a> {
     running: Option<Round>,
 }
 
-pub fn find(db: &Db, history: &[Digested], naming: Naming, is_retry: bool) -> Result<Found> {
+/// `named` is the key of the chat that the request names, if there is one.
+pub fn find(db: &Db, history: &[Digested], naming: Naming, named: Option<i64>, is_retry: bool) -> Result<Found> {
     let last_reply = history.iter().rposition(|message| message.said.part.is_models());
     let mut search = Search { db, history, naming, is_retry, last_reply, running: None };
     let (mut believed, mut tried) = (Vec::new(), 0);
@@ -81,6 +82,15 @@ pub fn find(db: &Db, history: &[Digested], naming: Naming, is_retry: bool) -> Re
         if tried >= MAX_CANDIDATES || (!believed.is_empty() && Some(at) <= last_reply) {
             break;
         }
+    }
+    // A short window may hold no pair that the chat knows. With the client's name for the chat, one message will do.
+    if believed.is_empty()
+        && history.len() > 1
+        && let Some(chat) = named.filter(|_| naming == Naming::Clients)
+        && let Some(anchor) = db.mark_in(chat, &history[0].digest)?
+        && let Some(found) = search.around(0, anchor)?
+    {
+        believed.extend(search.judge(&found)?.map(|rank| (rank, found)));
     }
     let best = believed.iter().map(|(rank, _)| *rank).max();
     if let Some(round) = search.running.filter(|_| best.is_none_or(|best| !best.has_last_reply)) {
@@ -168,7 +178,12 @@ impl Search<'_> {
             _ if self.last_reply.is_none() => is_exact && self.is_still_the_opening(found)?,
             (Naming::Ours, _) => knows_a_reply || newest_edit.is_some(),
             _ if user_differs => bytes(|part| part == Part::User) >= TELLING_OF_USER && weight >= TELLING,
-            _ if knows_a_reply && is_exact => !self.has_left_this_opening(found)?,
+            _ if knows_a_reply && is_exact => {
+                // A client's own greeting tells nothing, however long it is.
+                let has_exchange = same.iter().any(|(_, mark)| mark.part.is_models() && mark.parent.is_some());
+                let is_telling = has_exchange && weight >= TELLING;
+                !self.has_left_this_opening(found)? && (is_telling || !self.has_gone_further(found)?)
+            }
             _ if knows_a_reply => {
                 weight >= TELLING || (*is_whole && (weight >= TELLING_FROM_THE_START || same.len() > 2))
             }
@@ -195,6 +210,13 @@ impl Search<'_> {
         // Two who say the same at once are two.
         let is_anothers = self.naming == Naming::Nothing && !self.is_retry && self.running_round(reply)?.is_some();
         Ok(!is_anothers && (self.naming == Naming::Ours || last.is_none_or(|last| last.depth == 0)))
+    }
+
+    /// Something has been said after the last reply that the history holds or asks for again.
+    fn has_gone_further(&self, found: &Match) -> Result<bool> {
+        let held = found.alignment.shared.last().map(|(_, mark)| mark).filter(|mark| mark.part.is_models());
+        let Some(reply) = held.or(found.reply.as_ref()) else { return Ok(false) };
+        Ok(!self.db.marks_after(reply.key)?.is_empty())
     }
 
     /// Two who begin alike look like one who swipes. Once one has gone on, the other gets a chat of their own.

@@ -117,3 +117,30 @@ async fn side_requests_get_a_plain_answer_and_leave_no_chat() {
     say(&server, &["### Task:\nAnswer from this.\n<context>A map.</context>\nWhere are we?"], "Here.").await;
     assert_eq!(chat_count(&server).await, 1);
 }
+
+#[tokio::test]
+async fn open_webuis_tasks_without_a_heading_enter_no_story() {
+    let server = start().await;
+    for (system, said) in [
+        ("", "Your task is to reflect the speaker's likely facial expression through a fitting emoji."),
+        ("", "Review the completed conversation turn and decide whether long-term memory should change."),
+        ("", "You have been provided with a set of responses from various models to the latest user query."),
+        ("Available Tools: []", "Query: Roll."),
+    ] {
+        let messages = json!([{ "role": "system", "content": system }, { "role": "user", "content": said }]);
+        let request = json!({ "model": "Odo", "messages": messages });
+        let reply = post(&server, &request).header("x-openwebui-chat-id", "a").send().await.success();
+        assert_eq!((content(&reply), chat_count(&server).await), (format!("echo: {said}"), 0));
+    }
+}
+
+#[tokio::test]
+async fn a_schema_with_more_than_a_title_is_for_the_character() {
+    let server = start().await;
+    for (other, is_turn) in [("language", false), ("story", true)] {
+        let schema = json!({ "properties": { "title": {}, other: {} } });
+        let format = json!({ "type": "json_schema", "json_schema": { "name": "tale", "schema": schema } });
+        post(&server, &with(body(&["Tell a tale."]), json!({ "response_format": format }))).send().await.success();
+        assert_eq!(server.model.last_request().prompt().contains("A ferryman."), is_turn);
+    }
+}
