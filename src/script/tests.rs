@@ -148,6 +148,15 @@ fn a_command_that_fails_is_skipped_and_says_why() {
 }
 
 #[test]
+fn an_apostrophe_does_not_swallow_the_commands_after_it() {
+    let text =
+        "_.set('a', 'Tom's hat');//it's new\n_.add('n', 1);\n_.set('b', Ann's inn); _.set('c', 'the boys' den');";
+    let wanted = json!({ "a": "Tom's hat", "b": "Ann's inn", "c": "the boys' den", "n": 2 });
+    assert_eq!(update("{a: x, b: x, c: x, n: 1}", None, text), (wanted, vec![]));
+    assert_eq!(update("{a: x, n: 1}", None, "_.set('a', 'open);\n_.add('n', 1);").0["n"], 2);
+}
+
+#[test]
 fn markers_open_shapes() {
     let start = "$meta: { strictSet: true }\npair: [1, note]\nbag: [[$__META_EXTENSIBLE__$], things]\n\
                  map: { $meta: { recursiveExtensible: true }, list: [], shut: { $meta: { extensible: false } } }";

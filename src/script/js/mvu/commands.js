@@ -13,6 +13,11 @@ import { readDocument, readValue, withoutQuotes } from './values.js'
 
 const OPENING = /_\.(set|add|insert|assign|remove|delete|unset)\(|<(json_?patch)>/gi
 const ENDING = /[ \t]*;(?:[ \t]*\/\/(.*?)(?=<\/|_\.\w+\(.*\);|$))?/my
+/**
+ * A string, a bracket or a comma. Models leave apostrophes unescaped, so a quote opens no string within a word, and ends
+ * one only where an argument can end. No string runs on into a line that starts with a call.
+ */
+const MARKS = /(?<!\w)(["'`])(?:\\[\s\S]|(?!\1\s*(?:[,:)\]}]|\/[/*])|\n\s*_\.\w+\()[^\\])*\1|[()[\]{},]/g
 /** @type {Record<string, Command['verb']>} */
 const VERBS = {
   set: 'set',
@@ -55,7 +60,7 @@ function callAt(text, start, name, calculates) {
 
 /** Splits at the commas outside quotes and brackets, up to the call's closing bracket. @param {string} text @param {number} start */
 function argumentsAt(text, start) {
-  const marks = /"(?:[^"\\]|\\[\s\S])*"|'(?:[^'\\]|\\[\s\S])*'|`(?:[^`\\]|\\[\s\S])*`|[()[\]{},]/g
+  const marks = new RegExp(MARKS)
   const written = []
   let [from, depth] = [start, 0]
   marks.lastIndex = start
