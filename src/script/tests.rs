@@ -157,6 +157,12 @@ fn an_apostrophe_does_not_swallow_the_commands_after_it() {
 }
 
 #[test]
+fn a_code_fence_may_have_windows_line_ends() {
+    let text = "<JSONPatch>\r\n```json\r\n[{\"op\": \"delta\", \"path\": \"/n\", \"value\": 1}]\r\n```\r\n</JSONPatch>";
+    assert_eq!(update("```yaml\r\nn: 1\r\n```\r\n", None, text), (json!({ "n": 2 }), vec![]));
+}
+
+#[test]
 fn markers_open_shapes() {
     let start = "$meta: { strictSet: true }\npair: [1, note]\nbag: [[$__META_EXTENSIBLE__$], things]\n\
                  map: { $meta: { recursiveExtensible: true }, list: [], shut: { $meta: { extensible: false } } }";

@@ -41,6 +41,6 @@ export function readValue(written, calculates) {
 
 /** Start values or a patch, perhaps in a code fence. @param {string} text @returns {any} */
 export function readDocument(text) {
-  const bare = text.replace(/^\s*```.*\n([\s\S]*?)(?:```\s*)?$/, '$1').replace(/^\s*```(?:json5?)?(.*)```\s*$/, '$1')
+  const bare = text.replace(/^\s*```.*\r?\n([\s\S]*?)(?:```\s*)?$/, '$1').replace(/^\s*```(?:json5?)?(.*)```\s*$/, '$1')
   return /^(?:\s|\/\/.*)*[{[]/.test(bare) ? parseLeniently(bare) : parseYaml(bare)
 }
