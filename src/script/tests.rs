@@ -163,6 +163,12 @@ fn a_code_fence_may_have_windows_line_ends() {
 }
 
 #[test]
+fn a_patch_without_its_brackets_runs_whole() {
+    let text = "<JSONPatch>\n{op: 'delta', path: '/n', value: 1},\n{op: 'delta', path: '/n', value: 5}\n</JSONPatch>";
+    assert_eq!(update("n: 1", None, text), (json!({ "n": 7 }), vec![]));
+}
+
+#[test]
 fn markers_open_shapes() {
     let start = "$meta: { strictSet: true }\npair: [1, note]\nbag: [[$__META_EXTENSIBLE__$], things]\n\
                  map: { $meta: { recursiveExtensible: true }, list: [], shut: { $meta: { extensible: false } } }";

@@ -1,7 +1,7 @@
 // Finding the commands in a message: calls such as `_.set(path, value);`, and JSON patches.
 
 import { isPlainObject, toPath } from '../data.js'
-import { readDocument, readValue, withoutQuotes } from './values.js'
+import { readDocument, readValue, withoutFence, withoutQuotes } from './values.js'
 
 /**
  * @typedef {object} Command
@@ -89,7 +89,9 @@ function patchAt(text, start, tag) {
   // A tag that the model only mentions is followed by the one that it means.
   if (!closing?.[1]) return undefined
   try {
-    const operations = [readDocument(text.slice(start, closing.index)) ?? []].flat()
+    const patch = withoutFence(text.slice(start, closing.index))
+    // Models leave out the brackets round the operations.
+    const operations = [readDocument(/^\s*\{/.test(patch) ? `[${patch}]` : patch) ?? []].flat()
     return { commands: operations.map(commandOf), end: next.lastIndex }
   } catch {
     return { commands: [commandOf(undefined)], end: next.lastIndex }

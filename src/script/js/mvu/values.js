@@ -39,8 +39,13 @@ export function readValue(written, calculates) {
   return written
 }
 
+/** @param {string} text */
+export function withoutFence(text) {
+  return text.replace(/^\s*```.*\r?\n([\s\S]*?)(?:```\s*)?$/, '$1').replace(/^\s*```(?:json5?)?(.*)```\s*$/, '$1')
+}
+
 /** Start values or a patch, perhaps in a code fence. @param {string} text @returns {any} */
 export function readDocument(text) {
-  const bare = text.replace(/^\s*```.*\r?\n([\s\S]*?)(?:```\s*)?$/, '$1').replace(/^\s*```(?:json5?)?(.*)```\s*$/, '$1')
+  const bare = withoutFence(text)
   return /^(?:\s|\/\/.*)*[{[]/.test(bare) ? parseLeniently(bare) : parseYaml(bare)
 }
