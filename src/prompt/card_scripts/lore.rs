@@ -25,10 +25,7 @@ impl Run<'_> {
         }
         for book in self.macros.chat.setup.all_books() {
             for entry in book.decorated() {
-                // One that cannot be worked out does not hold.
-                if let Some(condition) = &entry.condition
-                    && self.render_early(book, entry, &format!("<%- !!({condition}\n) %>")).as_deref() != Some("true")
-                {
+                if !self.condition_holds(book, entry) {
                     prepared.dropped.insert(entry.address());
                 } else if entry.is_preprocessed {
                     prepared.texts.extend(self.render_early(book, entry, entry.text()).map(|it| (entry.address(), it)));
@@ -37,6 +34,12 @@ impl Run<'_> {
         }
         self.end_pass();
         prepared
+    }
+
+    /// True of an entry without `@@if`, and false of one whose condition cannot be worked out.
+    pub(super) fn condition_holds(&mut self, book: &Book, entry: &Entry) -> bool {
+        let Some(condition) = &entry.condition else { return true };
+        self.render_early(book, entry, &format!("<%- !!({condition}\n) %>")).as_deref() == Some("true")
     }
 
     /// `None` leaves the text to the scan, so then its macros have had no effect yet.

@@ -75,7 +75,7 @@ impl Run<'_> {
     fn generated(&mut self, tag: TitleTag) -> Vec<Traced> {
         let books = self.macros.chat.setup.all_books().into_iter();
         let mut entries: Vec<_> = books.flat_map(|book| book.tagged(tag).map(move |entry| (book, entry))).collect();
-        entries.retain(|(_, entry)| entry.enabled);
+        entries.retain(|&(book, entry)| entry.enabled && self.condition_holds(book, entry));
         entries.sort_by(|(_, a), (_, b)| a.order.total_cmp(&b.order));
         let traced = |(book, entry): (&crate::prompt::Book, &crate::prompt::Entry)| {
             Traced::new(self.macros.resolve(entry.text()), [book.source(entry)])

@@ -141,6 +141,15 @@ async fn titles_and_decorators_say_when_an_entry_is_rendered() {
 }
 
 #[tokio::test]
+async fn a_condition_holds_back_an_entry_that_is_not_scanned() {
+    let server = Server::start().await;
+    let entries = [("[GENERATE:AFTER] no", "@@if 1 > 2\nNever."), ("[GENERATE:AFTER] yes", "@@if 2 > 1\nLast.")];
+    game_with(&server, &entries).await.say(&server, &["Hello."]).await;
+    let prompt = server.model.last_request().prompt();
+    assert!(prompt.contains("Last.") && !prompt.contains("Never."), "{prompt}");
+}
+
+#[tokio::test]
 async fn old_messages_make_room_for_what_templates_add() {
     let server = Server::start().await;
     let game = game_with(&server, &[("grows", "<%= 'wave '.repeat(lastMessageId > 3 ? 400 : 1) %>")]).await;
