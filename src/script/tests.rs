@@ -94,6 +94,14 @@ fn each_limit_ends_a_template() {
 }
 
 #[test]
+fn numbers_are_grouped_and_values_cloned_as_in_a_browser() {
+    let numbers = "<%= [-1234567.8912, 100, 0.5].map(it => it.toLocaleString()).join(' ') %>";
+    assert_eq!(render(numbers).unwrap(), "-1,234,567.891 100 0.5");
+    assert_eq!(render("<%= (1e3).toLocaleString('zh-CN', { minimumFractionDigits: 2 }) %>").unwrap(), "1,000.00");
+    assert_eq!(render("<% const a = [[1]]; structuredClone(a)[0].pop() %><%= a %>").unwrap(), "1");
+}
+
+#[test]
 fn half_a_character_is_replaced() {
     assert_eq!(render(r"<%= '😀'[0] %>|<%= '\\ud800' %>").unwrap(), "\u{fffd}|\\ud800");
 }

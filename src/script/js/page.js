@@ -1,10 +1,21 @@
 // The globals that a card's code finds in SillyTavern's page.
 
+import { cloneDeep } from './data.js'
+
 const nothing = () => {}
 /** Has every method, and none does anything. */
 const silent = new Proxy({}, { get: () => nothing })
 
 Object.assign(globalThis, { window: globalThis, self: globalThis, console: silent, toastr: silent })
+Reflect.set(globalThis, 'structuredClone', cloneDeep)
+
+/** QuickJS has no locales. This is how English and Chinese write a number. @this {number} @param {unknown} [_] @param {Intl.NumberFormatOptions} [options] */
+Number.prototype.toLocaleString = function (_, options) {
+  const { minimumFractionDigits: least = 0, maximumFractionDigits: most = Math.max(least, 3) } = options ?? {}
+  const [whole = '', digits = ''] = this.toFixed(most).split('.')
+  const fraction = digits.replace(/0+$/, '').padEnd(least, '0')
+  return whole.replace(/\B(?=(?:\d{3})+$)/g, ',') + (fraction && `.${fraction}`)
+}
 
 /** @type {[string, () => Promise<{default: unknown}>][]} */
 const LIBRARIES = [
