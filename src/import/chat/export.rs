@@ -90,18 +90,30 @@ fn write(
     let (members, places) = (Members::of(db, &session.holder())?, Vec::from_iter(entries.iter().map(Entry::seq)));
     for entry in entries {
         let (step, imported) = (swiped.get(&entry.seq()), imported.remove(&entry.seq()));
+        let reworker = (replies.last() == Some(&entry.seq())).then_some(turns);
         let (author, round) = (entry.message.author_id.clone(), entry.message.round);
         let mut line = line(entry, imported);
         if let Some(card_file) = author.as_deref().and_then(|id| members.file_of(id)) {
             line.set_member(&card_file, round);
         }
         let member = author.as_deref().filter(|_| members.is_group());
-        loses_branches |= !step.map_or(Ok(true), |step| add_swipes(db, session, &mut line, member, step))?;
+        loses_branches |= !step.map_or(Ok(true), |step| add_swipes(db, session, &mut line, member, step, reworker))?;
         add(line);
     }
     if !state::load(db, session)?.script.is_empty() {
         let said = lines.len() - places.len();
-        variables::give_all(db, session, places.into_iter().zip(lines[said..].iter_mut().map(|line| &mut line.shown)))?;
+        variables::give_all(
+            db,
+            session,
+            places.iter().copied().zip(lines[said..].iter_mut().map(|line| &mut line.shown)),
+        )?;
+        // An edit may have outdated these, and a swipe of the last reply starts from one of the two before it.
+        for (seq, line) in places.iter().zip(lines[said..].iter_mut()).rev().skip(1).take(2) {
+            if line.shown.variables.is_some() {
+                let end = state::end_of_message(db, session, *seq)?;
+                variables::give(&mut line.shown, &turns.preparer.script_state(db, session, end)?);
+            }
+        }
         let newest = turns.preparer.script_state(db, session, i64::MAX)?;
         lines.last_mut().into_iter().for_each(|last| variables::give(&mut last.shown, &newest));
     }
@@ -167,8 +179,15 @@ fn line(entry: Entry, imported: Option<ChatLine>) -> Line {
 }
 
 /// Adds the last reply of each of the turn's other variants. Tells whether all of them answer the same message, and
-/// in a group come from the same `member`.
-fn add_swipes(db: &Db, head: &Session, shown: &mut Line, member: Option<&str>, step: &Step) -> Result<bool> {
+/// in a group come from the same `member`. With a `reworker`, their variables take later edits into account.
+fn add_swipes(
+    db: &Db,
+    head: &Session,
+    shown: &mut Line,
+    member: Option<&str>,
+    step: &Step,
+    reworker: Option<&Turns>,
+) -> Result<bool> {
     let question = |said: &[Entry]| said.iter().rfind(|entry| entry.is_user()).map(|entry| entry.text().into_owned());
     let asked = question(&session::entries(db, head, seqs(&step.variant))?);
     let (mut is_before, mut is_whole) = (true, true);
@@ -187,7 +206,12 @@ fn add_swipes(db: &Db, head: &Session, shown: &mut Line, member: Option<&str>, s
             let imported = db.event_at(reply.key)?.map(|event| event.data);
             let end = state::end_of_message(db, &session, reply.seq())?;
             let Line { shown: mut swipe, others, .. } = line(reply, imported);
-            variables::give(&mut swipe, &state::below(db, &session, end)?.script);
+            let stored = state::below(db, &session, end)?.script;
+            let left = match reworker {
+                Some(turns) if !stored.is_empty() => turns.preparer.script_state(db, &session, end)?,
+                _ => stored,
+            };
+            variables::give(&mut swipe, &left);
             for swipe in others.into_iter().chain([swipe]) {
                 shown.others.insert(if is_before { shown.position } else { shown.others.len() }, swipe);
                 shown.position += usize::from(is_before);

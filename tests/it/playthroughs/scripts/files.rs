@@ -63,3 +63,21 @@ async fn the_state_of_each_swipe_comes_along_in_both_kinds_of_file() {
         assert_eq!(copy.state(&server).await, json!({ "oil": 0, "lamp": "lit" }));
     }
 }
+
+#[tokio::test]
+async fn an_early_edit_counts_in_the_states_that_an_exported_chat_goes_on_from() {
+    let server = Server::start().await;
+    let game = Game::with_card(&server, lighthouse()).await;
+    let first = game.play(&server, "Light it.", "_.add('oil', -1);").await;
+    game.play(&server, "Again.", "_.add('oil', -1);").await;
+    game.play(&server, "Once more.", "_.add('oil', -1);").await;
+    server.model.script(Answer::text("_.add('oil', -2);"));
+    game.generate(&server, "swipe", json!({})).await;
+    game.rewrite(&server, &first, json!({ "text": "_.add('oil', -5);" })).await;
+
+    let file = game.export(&server, "").await;
+    let lines: Vec<Value> = file.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let oil =
+        |line: &Value| list(&line["variables"]).iter().map(|it| it["stat_data"]["oil"].clone()).collect::<Value>();
+    assert_eq!(lines[5..].iter().map(oil).collect::<Value>(), json!([[4], [4], [3, 2]]));
+}
