@@ -57,7 +57,7 @@ export const LODASH = [
   ]),
   ...calls('pick omit', [`${STORE}, 'oil.litres', 'wicks', 'absent'`, `${STORE}, ['oil.grade', 'empty']`, "null, 'a'"]),
   ...calls(
-    `map filter reject find findLast findIndex some every groupBy countBy keyBy partition sortBy uniqBy flatMap maxBy
+    `map filter reject find findLast findIndex findLastIndex remove some every groupBy countBy keyBy partition sortBy uniqBy flatMap maxBy
     minBy`,
     ITERATEES.map((by) => `${CREW}, ${by}`),
   ),
@@ -75,7 +75,7 @@ export const LODASH = [
     '[1], 5',
   ]),
   ...calls('union difference intersection concat zip zipObject', ['[1, 2, 2], [2, 3]', '[], [1]']),
-  ...calls('includes indexOf without', ['[1, 2, 1], 1', '[1], 3']),
+  ...calls('includes indexOf without pull toArray', ['[1, 2, 1], 1', '[1], 3']),
   ...calls('includes', ["'lighthouse', 'house'", '{ a: 1 }, 1']),
   ...calls('clamp inRange', [
     '5, 0, 10',
@@ -166,6 +166,10 @@ const SCHEMAS = [
   'z.object({ a: z.number(), q: z.string() }).partial()',
   'z.object({ a: z.number(), q: z.string() }).pick({ a: true }).merge(z.object({ r: z.int().prefault(1) }))',
   'z.object({ a: z.number(), q: z.string() }).omit({ q: true }).transform((it) => ({ ...it, twice: it.a * 2 }))',
+  'z.object({ a: z.number().optional(), q: z.string().optional() }).required({ a: true })',
+  'z.object({ a: z.number() }).refine((it) => it.a > 1).safeExtend({ r: z.int().prefault(1) })',
+  'z.nullish(z.number().step(5))',
+  "z.nativeEnum({ A: '12', B: '' }).optional().nonoptional()",
   'z.record(z.string(), z.any())',
   "z.record(z.string().describe('name'), z.coerce.string()).prefault({})",
   "z.record(z.enum(['a', 'q']), z.number().prefault(5))",

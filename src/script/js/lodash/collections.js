@@ -77,6 +77,15 @@ function uniqBy(all, by) {
   return list(all).filter((value) => seen.size < seen.add(key(value)).size)
 }
 
+/** Changes the array, and gives what it took out. @type {Call} */
+function remove(all, by) {
+  const items = list(all)
+  const goes = map(items, by)
+  const taken = items.filter((_, at) => goes[at])
+  items.splice(0, items.length, ...items.filter((_, at) => !goes[at]))
+  return taken
+}
+
 /** @type {Call} */
 const map = (all, by) => entriesOf(all).map(visitor(all, by))
 /** @type {Call} */
@@ -104,6 +113,7 @@ export const collections = {
   findIndex: (all, by) => entriesOf(list(all)).findIndex(visitor(all, by)),
   findKey: (all, by) => Object.entries(all ?? {}).find(visitor(all, by))?.[0],
   findLast: (all, by) => entriesOf(all).findLast(visitor(all, by))?.[1],
+  findLastIndex: (all, by) => entriesOf(list(all)).findLastIndex(visitor(all, by)),
   first: (all) => list(all)[0],
   flatMap: (all, by) => map(all, by).flat(),
   flatten: (all) => list(all).flat(),
@@ -129,9 +139,14 @@ export const collections = {
   nth: (all, at = 0) => list(all).at(at),
   orderBy,
   partition: (all, by) => [select(true)(all, by), select(false)(all, by)],
+  pull: (all, ...values) => {
+    remove(all, (/** @type {unknown} */ value) => values.includes(value))
+    return all
+  },
   range,
   reduce,
   reject: select(false),
+  remove,
   reverse: (all) => all?.reverse(),
   sample: (all) => valuesOf(all)[Math.floor(Math.random() * valuesOf(all).length)],
   sampleSize: (all, count = 1) => shuffle(all).slice(0, count),
@@ -151,6 +166,7 @@ export const collections = {
   take: (all, count = 1) => list(all).slice(0, Math.max(count, 0)),
   takeRight: (all, count = 1) => list(all).slice(Math.max(list(all).length - count, 0)),
   times: (count, make) => Array.from({ length: count }, (_, at) => iteratee(make)(at)),
+  toArray: valuesOf,
   union: (...all) => uniqBy(all.filter(Array.isArray).flat()),
   uniq: (all) => uniqBy(all),
   uniqBy,

@@ -69,6 +69,11 @@ class Struct extends Schema {
     return new Struct({ ...this.shape, ...more }, this.rest)
   }
 
+  /** @param {Members} more */
+  safeExtend(more) {
+    return this.extend(more).with({ checks: this.checks })
+  }
+
   /** @param {Struct} other */
   merge(other) {
     return new Struct({ ...this.shape, ...other.shape }, other.rest)
@@ -88,6 +93,12 @@ class Struct extends Schema {
   partial(mask) {
     const members = Object.entries(this.shape).filter(([key]) => !mask || mask[key])
     return this.extend(Object.fromEntries(members.map(([key, schema]) => [key, schema.optional()])))
+  }
+
+  /** @param {Record<string, boolean>} [mask] */
+  required(mask) {
+    const members = Object.entries(this.shape).filter(([key]) => !mask || mask[key])
+    return this.extend(Object.fromEntries(members.map(([key, schema]) => [key, schema.nonoptional()])))
   }
 
   keyof() {

@@ -13,6 +13,8 @@ export const z = {
   transform,
   ZodError,
   NEVER: undefined,
+  nativeEnum: scalars.enum,
+  nullish: (/** @type {Schema} */ schema) => schema.nullish(),
   optional: (/** @type {Schema} */ schema) => schema.optional(),
   nullable: (/** @type {Schema} */ schema) => schema.nullable(),
   preprocess: (/** @type {(value: unknown) => unknown} */ change, /** @type {Schema} */ schema) =>

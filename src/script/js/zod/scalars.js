@@ -72,6 +72,11 @@ class Numeric extends Schema {
     return this.refine(divides, message, `Invalid number: must be a multiple of ${step}`)
   }
 
+  /** @param {number} step @param {unknown} [message] */
+  step(step, message) {
+    return this.multipleOf(step, message)
+  }
+
   finite() {
     return this
   }

@@ -126,6 +126,10 @@ export class Schema {
     return this.nullable().optional()
   }
 
+  nonoptional() {
+    return wrap(this, false, (value, issues) => this.run(value, issues)).refine((value) => value !== undefined)
+  }
+
   /** Stands for the output. @param {unknown} given */
   default(given) {
     return wrap(this, true, (value, issues) => {
