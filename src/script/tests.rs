@@ -94,6 +94,14 @@ fn each_limit_ends_a_template() {
 }
 
 #[test]
+fn numbers_are_grouped_and_values_cloned_as_in_a_browser() {
+    let numbers = "<%= [-1234567.8912, 100, 0.5].map(it => it.toLocaleString()).join(' ') %>";
+    assert_eq!(render(numbers).unwrap(), "-1,234,567.891 100 0.5");
+    assert_eq!(render("<%= (1e3).toLocaleString('zh-CN', { minimumFractionDigits: 2 }) %>").unwrap(), "1,000.00");
+    assert_eq!(render("<% const a = [[1]]; structuredClone(a)[0].pop() %><%= a %>").unwrap(), "1");
+}
+
+#[test]
 fn half_a_character_is_replaced() {
     assert_eq!(render(r"<%= '😀'[0] %>|<%= '\\ud800' %>").unwrap(), "\u{fffd}|\\ud800");
 }
@@ -145,6 +153,27 @@ fn a_command_that_fails_is_skipped_and_says_why() {
                 <JSONPatch>[{op: 'test'}]</JSONPatch> _.add('n', 1);";
     let (state, problems) = update("n: 1\nlist: [1]", None, text);
     assert_eq!((state, problems.len()), (json!({ "n": 2, "list": [1] }), 5), "{problems:?}");
+}
+
+#[test]
+fn an_apostrophe_does_not_swallow_the_commands_after_it() {
+    let text =
+        "_.set('a', 'Tom's hat');//it's new\n_.add('n', 1);\n_.set('b', Ann's inn); _.set('c', 'the boys' den');";
+    let wanted = json!({ "a": "Tom's hat", "b": "Ann's inn", "c": "the boys' den", "n": 2 });
+    assert_eq!(update("{a: x, b: x, c: x, n: 1}", None, text), (wanted, vec![]));
+    assert_eq!(update("{a: x, n: 1}", None, "_.set('a', 'open);\n_.add('n', 1);").0["n"], 2);
+}
+
+#[test]
+fn a_code_fence_may_have_windows_line_ends() {
+    let text = "<JSONPatch>\r\n```json\r\n[{\"op\": \"delta\", \"path\": \"/n\", \"value\": 1}]\r\n```\r\n</JSONPatch>";
+    assert_eq!(update("```yaml\r\nn: 1\r\n```\r\n", None, text), (json!({ "n": 2 }), vec![]));
+}
+
+#[test]
+fn a_patch_without_its_brackets_runs_whole() {
+    let text = "<JSONPatch>\n{op: 'delta', path: '/n', value: 1},\n{op: 'delta', path: '/n', value: 5}\n</JSONPatch>";
+    assert_eq!(update("n: 1", None, text), (json!({ "n": 7 }), vec![]));
 }
 
 #[test]

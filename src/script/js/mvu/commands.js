@@ -1,7 +1,7 @@
 // Finding the commands in a message: calls such as `_.set(path, value);`, and JSON patches.
 
 import { isPlainObject, toPath } from '../data.js'
-import { readDocument, readValue, withoutQuotes } from './values.js'
+import { readDocument, readValue, withoutFence, withoutQuotes } from './values.js'
 
 /**
  * @typedef {object} Command
@@ -13,6 +13,11 @@ import { readDocument, readValue, withoutQuotes } from './values.js'
 
 const OPENING = /_\.(set|add|insert|assign|remove|delete|unset)\(|<(json_?patch)>/gi
 const ENDING = /[ \t]*;(?:[ \t]*\/\/(.*?)(?=<\/|_\.\w+\(.*\);|$))?/my
+/**
+ * A string, a bracket or a comma. Models leave apostrophes unescaped, so a quote opens no string within a word, and ends
+ * one only where an argument can end. No string runs on into a line that starts with a call.
+ */
+const MARKS = /(?<!\w)(["'`])(?:\\[\s\S]|(?!\1\s*(?:[,:)\]}]|\/[/*])|\n\s*_\.\w+\()[^\\])*\1|[()[\]{},]/g
 /** @type {Record<string, Command['verb']>} */
 const VERBS = {
   set: 'set',
@@ -55,7 +60,7 @@ function callAt(text, start, name, calculates) {
 
 /** Splits at the commas outside quotes and brackets, up to the call's closing bracket. @param {string} text @param {number} start */
 function argumentsAt(text, start) {
-  const marks = /"(?:[^"\\]|\\[\s\S])*"|'(?:[^'\\]|\\[\s\S])*'|`(?:[^`\\]|\\[\s\S])*`|[()[\]{},]/g
+  const marks = new RegExp(MARKS)
   const written = []
   let [from, depth] = [start, 0]
   marks.lastIndex = start
@@ -84,7 +89,9 @@ function patchAt(text, start, tag) {
   // A tag that the model only mentions is followed by the one that it means.
   if (!closing?.[1]) return undefined
   try {
-    const operations = [readDocument(text.slice(start, closing.index)) ?? []].flat()
+    const patch = withoutFence(text.slice(start, closing.index))
+    // Models leave out the brackets round the operations.
+    const operations = [readDocument(/^\s*\{/.test(patch) ? `[${patch}]` : patch) ?? []].flat()
     return { commands: operations.map(commandOf), end: next.lastIndex }
   } catch {
     return { commands: [commandOf(undefined)], end: next.lastIndex }
