@@ -40,8 +40,9 @@ pub fn get(turns: &Arc<Turns>, request: GetPlaythroughRecordRequest) -> Result<G
         let session_id = db.session_of_record(chat.key, &request.record_id)?;
         let session_id =
             session_id.ok_or_else(|| Code::AssemblyNotFound.error("the playthrough has no such record"))?;
-        let GetSentRequestResponse { messages, body } = audit::records::sent(db, &session_id, &request.record_id)?;
+        let GetSentRequestResponse { messages, body, renderings } =
+            audit::records::sent(db, &session_id, &request.record_id)?;
         let record = legacy::get(db, GetAssemblyRequest { session_id, record_id: request.record_id.clone() })?.record;
-        Ok(GetPlaythroughRecordResponse { record, messages, body })
+        Ok(GetPlaythroughRecordResponse { record, messages, body, renderings })
     })
 }

@@ -44,7 +44,10 @@ pub fn personas(db: &Db, request: ListPersonasRequest) -> Result<ListPersonasRes
     let (size, after) = (paging::size(request.page_size), paging::position(&request.page_token)?);
     let found = db.summaries_after(Kind::User, after.unwrap_or(0), size + 1)?;
     let (page, next_page_token) = paging::cut(found, size, |(key, _)| *key);
-    Ok(ListPersonasResponse { personas: page.into_iter().map(|(_, user)| as_persona(user)).collect(), next_page_token })
+    Ok(ListPersonasResponse {
+        personas: page.into_iter().map(|(_, user)| personas::form(user)).collect(),
+        next_page_token,
+    })
 }
 
 pub fn default(db: &Db, _: GetDefaultPersonaRequest) -> Result<GetDefaultPersonaResponse> {

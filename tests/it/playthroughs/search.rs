@@ -204,12 +204,13 @@ async fn deleted_words_leave_the_index_on_disk_whether_they_are_few_or_many() {
     page(&server, "zephyr", "").await;
     kept.edit_text(&server, "ZEPHYR", "WOMBAT").await;
     assert_eq!(found(&server, "wombat", "").await, ["[WOMBAT]"]);
-    assert!(["zephyr", "wombat", "quince"].iter().all(|word| data_dir_holds(&server, word)));
+    let is_on_disk = |word: &str| data_dir_holds(&server, &format!("{:08x}", crc32fast::hash(word.as_bytes())));
+    assert!(["zephyr", "wombat", "quince"].iter().all(|word| is_on_disk(word) && !data_dir_holds(&server, word)));
 
     kept.delete_text(&server, "WOMBAT").await;
-    assert!(!data_dir_holds(&server, "zephyr") && !data_dir_holds(&server, "wombat"));
+    assert!(!is_on_disk("zephyr") && !is_on_disk("wombat"));
     server.delete(&doomed.url).await.ok();
-    assert!(!data_dir_holds(&server, "quince"));
+    assert!(!is_on_disk("quince"));
 
     assert_eq!(found(&server, "line 1234", "").await, ["[Line] [1234]."]);
     check_index(&server);
