@@ -109,6 +109,8 @@ fn content(content: &Value) -> Result<(String, Vec<Bytes>), &'static str> {
         match part["type"].as_str() {
             Some(kind @ ("text" | "refusal")) => texts.push(part[kind].as_str().ok_or("a text part needs its text")?),
             Some("image_url") => pictures.push(picture(&part["image_url"])?),
+            // Reasoning that a client sends back is no part of what was said.
+            Some("thinking" | "reasoning") => {}
             _ => return Err("a part must be of the type text or image_url"),
         }
     }

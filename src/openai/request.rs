@@ -25,9 +25,9 @@ pub struct Completion {
     frequency_penalty: Option<f64>,
     presence_penalty: Option<f64>,
     repetition_penalty: Option<f64>,
-    /// Some clients say -1 for no limit.
-    max_tokens: Option<i64>,
-    max_completion_tokens: Option<i64>,
+    /// Some clients say -1 for no limit, and some write every number with a point.
+    max_tokens: Option<f64>,
+    max_completion_tokens: Option<f64>,
     seed: Option<i64>,
     n: Option<u32>,
     reasoning_effort: Option<String>,
@@ -78,7 +78,7 @@ impl Completion {
             None => Vec::new(),
         };
         stop.retain(|stop| !stop.is_empty());
-        let limit = self.max_completion_tokens.or(self.max_tokens).filter(|limit| *limit > 0);
+        let limit = self.max_completion_tokens.or(self.max_tokens).filter(|limit| *limit >= 1.0);
         let sampler = Sampler {
             temperature: self.temperature,
             top_p: self.top_p,
@@ -88,7 +88,7 @@ impl Completion {
             top_a: self.top_a,
             min_p: self.min_p,
             repetition_penalty: self.repetition_penalty,
-            max_tokens: limit.map(|limit| limit.try_into().unwrap_or(u32::MAX)),
+            max_tokens: limit.map(|limit| limit as u32),
             seed: self.seed,
             n: Some(1),
             reasoning_effort: self.reasoning_effort.clone(),

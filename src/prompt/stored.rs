@@ -11,6 +11,7 @@ use super::macros::Macros;
 use super::scripts::{Placement, Scripts, Stage, Target};
 use super::source::Sourced;
 use super::{Chat, ChatMessage, ChatState, Diagnostic, Earlier, Role, Source, SourceKind, Trigger, Variables, reply};
+use crate::script::seal;
 use crate::{script, text};
 
 /// A text as later prompts will use it, and the state that its side effects leave.
@@ -101,7 +102,11 @@ impl<'a> Run<'a> {
 
     /// `text` is what a reply adds to `before`, after stored-text scripts and clean-up.
     fn finish_reply(mut self, before: &str, text: String) -> Stored {
+        self.macros.unsteady = false;
         let resolved = self.macros.resolve(&text).into_owned();
+        // Its commands may run again after an edit, and must not roll their dice again.
+        let keeps_lots = self.macros.unsteady && self.macros.chat.setup.uses_mvu();
+        let text = if keeps_lots { seal::unseal(&resolved).into_owned() } else { text };
         let text = self.script_reply(before, text, &resolved);
         self.finish(text)
     }

@@ -189,7 +189,8 @@ impl Search<'_> {
             }
             // All that is certain is the first message, with which many may have begun.
             (_, Some((_, reply))) => {
-                let is_alike = is_cut_off || weight >= TELLING_FROM_THE_START;
+                let is_alike =
+                    is_cut_off || weight >= if same.len() > 1 { TELLING_FROM_THE_START } else { TELLING_OF_USER };
                 *is_whole && is_alike && (same.len() > 1 || self.db.marks_after(reply.key)?.is_empty())
             }
             (_, None) => false,

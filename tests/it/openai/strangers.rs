@@ -83,3 +83,10 @@ async fn a_common_opening_does_not_branch_a_chat_that_has_gone_on() {
         assert_eq!(say(&server, &[first, reply, "I am Ann.", "Ann.", "So?"], "So.").await, ann);
     }
 }
+
+#[tokio::test]
+async fn a_common_question_with_another_answer_is_another_chat() {
+    let server = start().await;
+    let first = say(&server, &["你好，你是谁？"], "我是奥多。").await;
+    assert_ne!(say(&server, &["你好，你是谁？", "一个助手。", "好。"], "嗯。").await, first);
+}

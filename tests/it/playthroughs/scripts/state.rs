@@ -120,3 +120,15 @@ async fn a_group_keeps_one_state() {
     assert!(server.model.last_request().prompt().contains(r#"{"oil":7,"lamp":"dark"}"#));
     assert_eq!(game.state(&server).await["oil"], 6);
 }
+
+#[tokio::test]
+async fn an_edit_rolls_no_later_dice_again() {
+    let server = Server::start().await;
+    let game = Game::with_card(&server, lighthouse()).await;
+    let first = game.play(&server, "Light it.", "A tpyo. _.add('oil', -3);").await;
+    game.play(&server, "Again.", "_.add('oil', {{roll:d100000}});").await;
+    let rolled = game.state(&server).await;
+    game.rewrite(&server, &first, json!({ "text": "A typo. _.add('oil', -3);" })).await;
+    assert!(rolled["oil"].as_i64() > Some(7));
+    assert_eq!(game.state(&server).await, rolled);
+}
