@@ -11,8 +11,8 @@ use super::macros::Macros;
 use super::scripts::{Placement, Scripts, Stage, Target};
 use super::source::Sourced;
 use super::{Chat, ChatMessage, ChatState, Diagnostic, Earlier, Role, Source, SourceKind, Trigger, Variables, reply};
-use crate::script::seal;
-use crate::{script, text};
+use crate::script::{self, seal};
+use crate::text;
 
 /// A text as later prompts will use it, and the state that its side effects leave.
 pub struct Stored {
