@@ -7,6 +7,7 @@ import { ApiError } from '../api.js'
 import { announce } from '../changes.js'
 import { parseExact } from '../json.js'
 import { coalesced } from '../tasks.js'
+import { keptDraft } from './kept.js'
 import { isSame, merge } from './merge.js'
 
 /** @template T @typedef {{revision: string, values: T}} Stored */
@@ -35,11 +36,12 @@ export class Draft extends EventTarget {
   isKept = true
   #source
   #base
+  #kept
 
   /** @template {object} T @param {Source<T>} source @param {Stored<T>} stored What `read` has just given. */
   static open(source, stored) {
     const draft = new Draft(source, stored)
-    const kept = localStorage.getItem(draft.#storageKey)
+    const kept = draft.#kept.read()
     if (kept) {
       const { base, values } = parseExact(kept)
       draft.#base = base
@@ -56,6 +58,7 @@ export class Draft extends EventTarget {
     super()
     this.#source = source
     this.#base = stored
+    this.#kept = keptDraft(source.key)
     /** Controls write straight into it, and then `touch` is called. */
     this.values = copy(stored.values)
   }
@@ -64,15 +67,17 @@ export class Draft extends EventTarget {
     return !isSame(this.values, this.#base.values)
   }
 
+  get endsWithTab() {
+    return this.#kept.isOnlyHere()
+  }
+
   get saved() {
     return this.#base
   }
 
   touch() {
     try {
-      if (this.isDirty)
-        localStorage.setItem(this.#storageKey, JSON.stringify({ base: this.#base, values: this.values }))
-      else this.forget()
+      this.#kept.write(this.isDirty ? JSON.stringify({ base: this.#base, values: this.values }) : null)
       this.isKept = true
     } catch {
       this.isKept = false
@@ -125,11 +130,7 @@ export class Draft extends EventTarget {
 
   /** For when the thing itself is deleted. */
   forget() {
-    localStorage.removeItem(this.#storageKey)
-  }
-
-  get #storageKey() {
-    return `tavernd.editor.${this.#source.key}`
+    this.#kept.forget()
   }
 
   /** @param {Stored<T>} theirs */

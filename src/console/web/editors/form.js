@@ -42,7 +42,9 @@ export function editorForm(draft, fields, signal) {
     discard.hidden = !draft.isDirty
     const atRisk =
       !draft.isKept && notice('warn', t('This browser has no room to keep the draft. Save before you leave.'))
-    fill(warnings, atRisk, conflictNotice(draft, saveByHand))
+    const isSecond =
+      draft.endsWithTab && notice('warn', t('Another tab has a draft of this. Save yours before you close this tab.'))
+    fill(warnings, atRisk || isSecond, conflictNotice(draft, saveByHand))
     clearTimeout(timer)
     if (!isAutomatic() || !draft.isDirty || draft.conflict) return
     timer = window.setTimeout(() => form.matches(':valid') && save(), REST_MS)
@@ -75,7 +77,7 @@ export function editorForm(draft, fields, signal) {
   // A field that stops the save must be on show.
   body.addEventListener('invalid', ({ target }) => unfold(/** @type {Element} */ (target)), { capture: true })
   addEventListener('keydown', (event) => isSaveKey(event) && saveByHand(), { signal })
-  askBeforeLeaving(() => !draft.isKept, signal)
+  askBeforeLeaving(() => !draft.isKept || draft.endsWithTab, signal)
 
   const draw = () => fill(body, ...fields(draft.values))
   draft.addEventListener('replace', draw, { signal })
