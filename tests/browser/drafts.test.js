@@ -4,7 +4,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { API, control, heading, save } from './support/editing.js'
-import { openTavern, see } from './support/tavern.js'
+import { openTavern, press, see } from './support/tavern.js'
 
 /** One card's editor, open in `page` and in `other`. @param {TestContext} t */
 async function twoEditors(t) {
@@ -34,4 +34,32 @@ test('a tab neither replaces nor clears the draft of another', async (t) => {
   const next = await openTab()
   assert.equal(await control(next, 'Scenario').inputValue(), 'Fog.')
   assert.equal(await control(next, 'Personality').inputValue(), 'Dour.')
+})
+
+/** A chat with Setup open, and its settings as another client has them. @param {TestContext} t */
+async function openSetup(t) {
+  const { page, api, openChat } = await openTavern(t)
+  const route = `${API}/playthroughs/${(await openChat()).playthrough.id}/settings`
+  await press(page, 'Setup')
+  await see(page, 'Played with')
+  const change = (/** @type {object} */ settings) => api('PATCH', route, settings)
+  return { page, change, stored: async () => (await api('GET', route)).settings }
+}
+
+test('a note that was written elsewhere is shown before it is replaced', async (t) => {
+  const { page, change, stored } = await openSetup(t)
+  const note = control(page, 'Author’s note')
+  await change({ authorsNote: { text: 'Fog.' } })
+  await note.fill('Rain.')
+  await see(page.locator('.panel'), 'Fog.')
+  assert.equal((await stored()).authorsNote.text, 'Fog.')
+  await page.getByRole('button', { name: 'Keep mine' }).click({ delay: 300 })
+  await see(page, /^Saved\.$/)
+  assert.equal((await stored()).authorsNote.text, 'Rain.')
+
+  await change({ authorsNote: { text: 'Sun.' } })
+  await note.fill('Hail.')
+  await press(page, 'Take theirs')
+  await see(page, /^Saved\.$/)
+  assert.deepEqual([await note.inputValue(), (await stored()).authorsNote.text], ['Sun.', 'Sun.'])
 })

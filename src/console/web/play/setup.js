@@ -148,7 +148,8 @@ function authorsNote(feed, { authorsNote: note }) {
       ),
     )
   const box = h('textarea', { rows: 3, value: note.text })
-  return [selfSaving(about, box, (text) => amend({ text })), fold(t('Depth and frequency'), timing)]
+  const read = async () => (await feed.settings()).authorsNote.text
+  return [selfSaving(about, box, (text) => amend({ text }), read), fold(t('Depth and frequency'), timing)]
 }
 
 /** @param {Feed} feed */

@@ -2,7 +2,7 @@
 
 import { t } from '../i18n.js'
 import { coalesced } from '../tasks.js'
-import { button, field } from './controls.js'
+import { button, field, notice } from './controls.js'
 import { fill, h } from './dom.js'
 
 const PREFIX = 'tavernd.typed.'
@@ -37,22 +37,48 @@ export function askBeforeLeaving(isUnsaved, signal) {
  * @param {{name: string, label: string, hint?: string}} about
  * @param {HTMLInputElement | HTMLTextAreaElement} box It holds the saved text.
  * @param {(text: string) => Promise<unknown>} store
+ * @param {() => Promise<string>} [read] With it, a text that was saved elsewhere is not replaced unasked.
  */
-export function selfSaving({ name, label, hint }, box, store) {
+export function selfSaving({ name, label, hint }, box, store, read) {
   const copy = typedCopy(name)
   const status = h('div.row.saving', { role: 'status' })
+  const warning = h('div')
   let saved = box.value
+  /** The other text, while the warning shows it. @type {string | undefined} */
+  let disputed
   let timer = 0
   const save = coalesced(async () => {
     clearTimeout(timer)
     const text = box.value
     if (!box.checkValidity()) return
-    if (text !== saved) await store(text)
+    if (text !== saved) {
+      // As a box would hold it.
+      const theirs = (await read?.())?.replace(/\r\n?/g, '\n') ?? saved
+      if (![saved.trim(), text.trim()].includes(theirs.trim())) return warn(theirs)
+      await store(text)
+    }
     saved = text
+    disputed = undefined
+    fill(warning)
     if (box.value !== text) return
     copy.write(null)
     fill(status, h('small', {}, t('Saved.')))
   })
+  /** @param {string} theirs @returns {void} */
+  function warn(theirs) {
+    // Leaving the box saves again, which must not take a button from under the click.
+    if (theirs === disputed) return
+    disputed = theirs
+    /** @param {string} text */
+    function settle(text) {
+      saved = theirs
+      box.value = text
+      return save()
+    }
+    const choices = [button(t('Keep mine'), () => settle(box.value)), button(t('Take theirs'), () => settle(theirs))]
+    const why = t('Not saved: something that you changed has been changed elsewhere too. There it now says:')
+    fill(warning, notice('warn', why, h('p.verbatim', {}, theirs || t('(empty)')), h('div.row', {}, choices)))
+  }
   const unsaved = [h('small.grow', {}, t('Not saved yet.')), button(t('Save now'), save, { look: 'quiet' })]
   box.oninput = () => {
     clearTimeout(timer)
@@ -64,5 +90,5 @@ export function selfSaving({ name, label, hint }, box, store) {
   box.value = copy.read() ?? saved
   if (box.value === saved) copy.write(null)
   else fill(status, unsaved)
-  return h('div', {}, field(label, box, hint), status)
+  return h('div', {}, field(label, box, hint), warning, status)
 }
