@@ -63,3 +63,14 @@ test('a note that was written elsewhere is shown before it is replaced', async (
   await see(page, /^Saved\.$/)
   assert.deepEqual([await note.inputValue(), (await stored()).authorsNote.text], ['Sun.', 'Sun.'])
 })
+
+test('saving one override leaves those that were written elsewhere', async (t) => {
+  const { page, change, stored } = await openSetup(t)
+  await press(page, 'Overrides')
+  await control(page, 'System prompt').fill('Be brief.')
+  await change({ overrides: { scenario: 'Fog.' } })
+  await press(page, 'Save')
+  await page.getByRole('dialog').waitFor({ state: 'detached' })
+  const { scenario, systemPrompt } = (await stored()).overrides
+  assert.deepEqual([scenario, systemPrompt], ['Fog.', 'Be brief.'])
+})

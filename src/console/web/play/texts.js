@@ -11,8 +11,13 @@ export async function editOverrides(feed) {
   const { overrides } = await feed.settings()
   const box = (/** @type {string} */ value) => h('textarea', { rows: 4, value })
   const [scenario, examples, prompt] = [box(overrides.scenario), box(overrides.examples), box(overrides.systemPrompt)]
-  const run = () =>
-    feed.configure({ overrides: { scenario: scenario.value, examples: examples.value, systemPrompt: prompt.value } })
+  const typed = () => ({ scenario: scenario.value, examples: examples.value, systemPrompt: prompt.value })
+  const shown = new Map(Object.entries(typed()))
+  /** They are saved whole, so those that were not changed here are read again. */
+  async function run() {
+    const changes = Object.entries(typed()).filter(([key, text]) => text !== shown.get(key))
+    await feed.configure({ overrides: { ...(await feed.settings()).overrides, ...Object.fromEntries(changes) } })
+  }
   const content = [
     h('small', {}, t('A text that is not blank replaces the card’s, in this chat and for every speaker.')),
     field(t('Scenario'), scenario),
