@@ -74,3 +74,15 @@ test('saving one override leaves those that were written elsewhere', async (t) =
   const { scenario, systemPrompt } = (await stored()).overrides
   assert.deepEqual([scenario, systemPrompt], ['Fog.', 'Be brief.'])
 })
+
+test('a change that is merged in leaves the cursor where it was', async (t) => {
+  const { page, other } = await twoEditors(t)
+  await control(other, 'Personality').fill('Dour.')
+  await save(other)
+  await control(page, 'Scenario').fill('Fog lifts.')
+  await page.keyboard.press('Home')
+  await page.keyboard.press('Control+s')
+  await see(page, 'All saved')
+  await page.keyboard.type('Dawn. ')
+  assert.equal(await control(page, 'Scenario').inputValue(), 'Dawn. Fog lifts.')
+})

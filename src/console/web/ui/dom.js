@@ -30,7 +30,7 @@ function present(children) {
 
 /**
  * Sets an element's children. Those that it has already are left in place, with their state. If the focused control
- * goes, the focus passes to its like among the new ones.
+ * goes, the focus and the cursor pass to its like among the new ones.
  * @param {Element} parent @param {Child[]} children
  */
 export function fill(parent, ...children) {
@@ -50,7 +50,15 @@ export function fill(parent, ...children) {
   if (place >= 0 && !focused?.isConnected) {
     const heir = alike()[place]
     if (heir instanceof HTMLElement) heir.focus({ preventScroll: true })
+    if (hasCursor(focused) && hasCursor(heir)) heir.setSelectionRange(focused.selectionStart, focused.selectionEnd)
   }
+}
+
+/** @param {Element | null | undefined} control @returns {control is HTMLInputElement | HTMLTextAreaElement} */
+function hasCursor(control) {
+  return (
+    (control instanceof HTMLInputElement || control instanceof HTMLTextAreaElement) && control.selectionStart !== null
+  )
 }
 
 /** @param {Element} control */
