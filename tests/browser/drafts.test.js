@@ -86,3 +86,17 @@ test('a change that is merged in leaves the cursor where it was', async (t) => {
   await page.keyboard.type('Dawn. ')
   assert.equal(await control(page, 'Scenario').inputValue(), 'Dawn. Fog lifts.')
 })
+
+test('a conflict also shows what comes to clash while it stands', async (t) => {
+  const { page, other } = await twoEditors(t)
+  await control(other, 'Scenario').fill('Fog.')
+  await control(other, 'Personality').fill('Dour.')
+  await save(other)
+  await control(page, 'Scenario').fill('Rain.')
+  await press(page, 'Save')
+  await see(page.locator('.theirs'), 'Fog.')
+  await control(page, 'Personality').fill('Merry.')
+  assert.deepEqual(await page.locator('.theirs p').allTextContents(), ['Dour.', 'Fog.'])
+  await page.getByRole('button', { name: 'Keep mine' }).click({ delay: 300 })
+  await see(page, 'All saved')
+})

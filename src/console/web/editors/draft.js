@@ -28,7 +28,7 @@ const copy = (values) => parseExact(JSON.stringify(values))
  * @template {object} T
  */
 export class Draft extends EventTarget {
-  /** Someone else's version, and what it says where it clashes. @type {{theirs: Stored<T>, said: unknown[]} | undefined} */
+  /** Someone else's version, while it clashes. @type {Stored<T> | undefined} */
   conflict
   /** It holds changes from an earlier visit. */
   isRestored = false
@@ -115,7 +115,7 @@ export class Draft extends EventTarget {
   /** Ends a conflict. The fields that do not clash keep both sides' changes. @param {'mine' | 'theirs'} side */
   settle(side) {
     if (!this.conflict) return
-    const { theirs } = this.conflict
+    const theirs = this.conflict
     this.#adopt(
       theirs,
       merge(this.#base.values, this.values, theirs.values, (mine, other) => (side === 'mine' ? mine : other)),
@@ -133,12 +133,18 @@ export class Draft extends EventTarget {
     this.#kept.forget()
   }
 
-  /** @param {Stored<T>} theirs */
-  #takeIn(theirs) {
+  /** What another version says where it clashes with the draft as it is now, and else their merge. @param {Stored<T>} theirs */
+  compare(theirs) {
     /** @type {unknown[]} */
     const said = []
     const values = merge(this.#base.values, this.values, theirs.values, (_, other) => said.push(other))
-    if (said.length) this.conflict = { theirs, said }
+    return { said, values }
+  }
+
+  /** @param {Stored<T>} theirs */
+  #takeIn(theirs) {
+    const { said, values } = this.compare(theirs)
+    if (said.length) this.conflict = theirs
     else this.#adopt(theirs, values)
   }
 

@@ -35,10 +35,15 @@ export function editorForm(draft, fields, signal) {
   }
   const saveByHand = () => form.reportValidity() && save()
 
-  function show() {
+  /** All that leaving a field can change. Drawing a conflict again would take its buttons from under the click. */
+  function showStatus() {
     const unsaved = draft.isRestored ? t('Unsaved changes from your last visit') : t('Unsaved changes')
     const isValid = !form.querySelector(':user-invalid')
     status.textContent = draft.isDirty || !isValid ? unsaved : t('All saved')
+  }
+
+  function show() {
+    showStatus()
     discard.hidden = !draft.isDirty
     const atRisk =
       !draft.isKept && notice('warn', t('This browser has no room to keep the draft. Save before you leave.'))
@@ -73,7 +78,7 @@ export function editorForm(draft, fields, signal) {
   /** @type {HTMLFormElement} */
   const form = h('form.draft-form', { autocomplete: 'off', onsubmit: (event) => event.preventDefault() }, body, bar)
   body.addEventListener('input', () => draft.touch())
-  body.addEventListener('change', show)
+  body.addEventListener('change', showStatus)
   // A field that stops the save must be on show.
   body.addEventListener('invalid', ({ target }) => unfold(/** @type {Element} */ (target)), { capture: true })
   addEventListener('keydown', (event) => isSaveKey(event) && saveByHand(), { signal })
@@ -133,7 +138,7 @@ function conflictNotice(draft, save) {
     h(
       'div.theirs',
       { tabIndex: 0 },
-      draft.conflict.said.map((value) => h('p.verbatim', {}, shown(value) || t('(empty)'))),
+      draft.compare(draft.conflict).said.map((value) => h('p.verbatim', {}, shown(value) || t('(empty)'))),
     ),
     h('div.row', {}, button(t('Keep mine'), choose('mine')), button(t('Take theirs'), choose('theirs'))),
   )
