@@ -100,3 +100,15 @@ test('a conflict also shows what comes to clash while it stands', async (t) => {
   await page.getByRole('button', { name: 'Keep mine' }).click({ delay: 300 })
   await see(page, 'All saved')
 })
+
+test('autosave does what its switch shows, whatever another tab has chosen since', async (t) => {
+  const { page, other } = await twoEditors(t)
+  await page.getByRole('switch', { name: 'Autosave' }).check()
+  await other.getByRole('switch', { name: 'Autosave' }).check()
+  await other.getByRole('switch', { name: 'Autosave' }).uncheck()
+  await Promise.all([
+    page.waitForResponse((it) => it.request().method() === 'PATCH'),
+    control(page, 'Scenario').fill('Fog.'),
+  ])
+  await see(page, 'All saved')
+})

@@ -20,7 +20,6 @@ const REST_MS = 1000
 export function editorForm(draft, fields, signal) {
   const body = h('div.stack.loose')
   const [status, problem, warnings] = [h('small.grow', { role: 'status' }), h('div'), h('div')]
-  const isAutomatic = () => localStorage.getItem(AUTOSAVE) === 'on'
   let timer = 0
 
   async function save() {
@@ -51,11 +50,11 @@ export function editorForm(draft, fields, signal) {
       draft.endsWithTab && notice('warn', t('Another tab has a draft of this. Save yours before you close this tab.'))
     fill(warnings, atRisk || isSecond, conflictNotice(draft, saveByHand))
     clearTimeout(timer)
-    if (!isAutomatic() || !draft.isDirty || draft.conflict) return
+    if (!automatic.checked || !draft.isDirty || draft.conflict) return
     timer = window.setTimeout(() => form.matches(':valid') && save(), REST_MS)
   }
 
-  const automatic = toggle(t('Autosave'), isAutomatic(), (on) => {
+  const automatic = toggle(t('Autosave'), localStorage.getItem(AUTOSAVE) === 'on', (on) => {
     localStorage.setItem(AUTOSAVE, on ? 'on' : 'off')
     show()
   })
