@@ -112,3 +112,17 @@ test('autosave does what its switch shows, whatever another tab has chosen since
   ])
   await see(page, 'All saved')
 })
+
+test('a book that was renamed elsewhere says so, and then takes the description', async (t) => {
+  const { page, api } = await openTavern(t)
+  const { id, revision } = (await api('POST', `${API}/world-books`, { name: 'River' })).book
+  await page.goto(`/#/book/${id}`)
+  await press(page, 'Rename')
+  await control(page, 'Description').fill('Tolls and tides.')
+  await api('PATCH', `${API}/world-books/${id}`, { revision, name: 'Delta' })
+  await press(page, 'Save')
+  await see(page, 'changed elsewhere meanwhile')
+  await press(page, 'Save')
+  await heading(page, 'Delta')
+  await see(page.locator('.lead'), 'Tolls and tides.')
+})

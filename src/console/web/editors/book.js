@@ -103,9 +103,15 @@ function actions(book, route, onRenamed) {
     Object.assign(book, (await native.get(route)).book)
     const name = h('input', { required: true, maxLength: 200, value: book.name })
     const description = h('textarea', { rows: 3, value: book.description })
+    const typed = () => ({ name: name.value, description: description.value })
+    const shown = new Map(Object.entries(typed()))
     async function run() {
-      const edit = { revision: book.revision, name: name.value, description: description.value }
-      Object.assign(book, (await native.patch(route, edit)).book)
+      const { revision } = book
+      Object.assign(book, (await native.get(route)).book)
+      if (book.revision !== revision)
+        throw new Error(t('It was changed elsewhere meanwhile. Save again to put your changes over that.'))
+      const changes = Object.entries(typed()).filter(([key, text]) => text !== shown.get(key))
+      Object.assign(book, (await native.patch(route, { revision, ...Object.fromEntries(changes) })).book)
       announce('library')
       onRenamed()
     }

@@ -133,6 +133,8 @@ export const editorTexts = {
   'Not all of them': '不全部出现',
   'Another tab has a draft of this. Save yours before you close this tab.':
     '另一个标签页也有此项的草稿。关闭本标签页前请先保存。',
+  'It was changed elsewhere meanwhile. Save again to put your changes over that.':
+    '此项刚在别处被修改。再次保存将以你的修改为准。',
   'Not saved: something that you changed has been changed elsewhere too. There it now says:':
     '未保存：你修改的内容在别处也被修改了。那边现在是：',
   'Not saved: {cause}': '未保存：{cause}',
