@@ -207,6 +207,13 @@ test('a draft that the browser has no room for says so, and is still saved', asy
   assert.equal((await api('GET', `${API}/personas/${id}`)).persona.description, 'Draws maps.')
 })
 
+test('one token is counted in the singular', async (t) => {
+  const { page, api } = await openTavern(t)
+  const { id } = (await api('POST', `${API}/personas`, { name: 'Wren', description: 'Hello' })).persona
+  await page.goto(`/#/persona/${id}`)
+  await see(page, /^1 token$/)
+})
+
 test('a script is tried on a sample before it is saved', async (t) => {
   const { page, api } = await openTavern(t)
   await page.goto('/#/library')
