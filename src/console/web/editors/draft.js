@@ -7,6 +7,7 @@ import { ApiError } from '../api.js'
 import { announce } from '../changes.js'
 import { parseExact } from '../json.js'
 import { coalesced } from '../tasks.js'
+import { keptDraft } from './kept.js'
 import { isSame, merge } from './merge.js'
 
 /** @template T @typedef {{revision: string, values: T}} Stored */
@@ -27,7 +28,7 @@ const copy = (values) => parseExact(JSON.stringify(values))
  * @template {object} T
  */
 export class Draft extends EventTarget {
-  /** Someone else's version, and what it says where it clashes. @type {{theirs: Stored<T>, said: unknown[]} | undefined} */
+  /** Someone else's version, while it clashes. @type {Stored<T> | undefined} */
   conflict
   /** It holds changes from an earlier visit. */
   isRestored = false
@@ -35,11 +36,12 @@ export class Draft extends EventTarget {
   isKept = true
   #source
   #base
+  #kept
 
   /** @template {object} T @param {Source<T>} source @param {Stored<T>} stored What `read` has just given. */
   static open(source, stored) {
     const draft = new Draft(source, stored)
-    const kept = localStorage.getItem(draft.#storageKey)
+    const kept = draft.#kept.read()
     if (kept) {
       const { base, values } = parseExact(kept)
       draft.#base = base
@@ -56,6 +58,7 @@ export class Draft extends EventTarget {
     super()
     this.#source = source
     this.#base = stored
+    this.#kept = keptDraft(source.key)
     /** Controls write straight into it, and then `touch` is called. */
     this.values = copy(stored.values)
   }
@@ -64,15 +67,17 @@ export class Draft extends EventTarget {
     return !isSame(this.values, this.#base.values)
   }
 
+  get endsWithTab() {
+    return this.#kept.isOnlyHere()
+  }
+
   get saved() {
     return this.#base
   }
 
   touch() {
     try {
-      if (this.isDirty)
-        localStorage.setItem(this.#storageKey, JSON.stringify({ base: this.#base, values: this.values }))
-      else this.forget()
+      this.#kept.write(this.isDirty ? JSON.stringify({ base: this.#base, values: this.values }) : null)
       this.isKept = true
     } catch {
       this.isKept = false
@@ -110,7 +115,7 @@ export class Draft extends EventTarget {
   /** Ends a conflict. The fields that do not clash keep both sides' changes. @param {'mine' | 'theirs'} side */
   settle(side) {
     if (!this.conflict) return
-    const { theirs } = this.conflict
+    const theirs = this.conflict
     this.#adopt(
       theirs,
       merge(this.#base.values, this.values, theirs.values, (mine, other) => (side === 'mine' ? mine : other)),
@@ -125,19 +130,21 @@ export class Draft extends EventTarget {
 
   /** For when the thing itself is deleted. */
   forget() {
-    localStorage.removeItem(this.#storageKey)
+    this.#kept.forget()
   }
 
-  get #storageKey() {
-    return `tavernd.editor.${this.#source.key}`
+  /** What another version says where it clashes with the draft as it is now, and else their merge. @param {Stored<T>} theirs */
+  compare(theirs) {
+    /** @type {unknown[]} */
+    const said = []
+    const values = merge(this.#base.values, this.values, theirs.values, (_, other) => said.push(other))
+    return { said, values }
   }
 
   /** @param {Stored<T>} theirs */
   #takeIn(theirs) {
-    /** @type {unknown[]} */
-    const said = []
-    const values = merge(this.#base.values, this.values, theirs.values, (_, other) => said.push(other))
-    if (said.length) this.conflict = { theirs, said }
+    const { said, values } = this.compare(theirs)
+    if (said.length) this.conflict = theirs
     else this.#adopt(theirs, values)
   }
 

@@ -20,7 +20,6 @@ const REST_MS = 1000
 export function editorForm(draft, fields, signal) {
   const body = h('div.stack.loose')
   const [status, problem, warnings] = [h('small.grow', { role: 'status' }), h('div'), h('div')]
-  const isAutomatic = () => localStorage.getItem(AUTOSAVE) === 'on'
   let timer = 0
 
   async function save() {
@@ -35,20 +34,27 @@ export function editorForm(draft, fields, signal) {
   }
   const saveByHand = () => form.reportValidity() && save()
 
-  function show() {
+  /** All that leaving a field can change. Drawing a conflict again would take its buttons from under the click. */
+  function showStatus() {
     const unsaved = draft.isRestored ? t('Unsaved changes from your last visit') : t('Unsaved changes')
     const isValid = !form.querySelector(':user-invalid')
     status.textContent = draft.isDirty || !isValid ? unsaved : t('All saved')
+  }
+
+  function show() {
+    showStatus()
     discard.hidden = !draft.isDirty
     const atRisk =
       !draft.isKept && notice('warn', t('This browser has no room to keep the draft. Save before you leave.'))
-    fill(warnings, atRisk, conflictNotice(draft, saveByHand))
+    const isSecond =
+      draft.endsWithTab && notice('warn', t('Another tab has a draft of this. Save yours before you close this tab.'))
+    fill(warnings, atRisk || isSecond, conflictNotice(draft, saveByHand))
     clearTimeout(timer)
-    if (!isAutomatic() || !draft.isDirty || draft.conflict) return
+    if (!automatic.checked || !draft.isDirty || draft.conflict) return
     timer = window.setTimeout(() => form.matches(':valid') && save(), REST_MS)
   }
 
-  const automatic = toggle(t('Autosave'), isAutomatic(), (on) => {
+  const automatic = toggle(t('Autosave'), localStorage.getItem(AUTOSAVE) === 'on', (on) => {
     localStorage.setItem(AUTOSAVE, on ? 'on' : 'off')
     show()
   })
@@ -71,11 +77,11 @@ export function editorForm(draft, fields, signal) {
   /** @type {HTMLFormElement} */
   const form = h('form.draft-form', { autocomplete: 'off', onsubmit: (event) => event.preventDefault() }, body, bar)
   body.addEventListener('input', () => draft.touch())
-  body.addEventListener('change', show)
+  body.addEventListener('change', showStatus)
   // A field that stops the save must be on show.
   body.addEventListener('invalid', ({ target }) => unfold(/** @type {Element} */ (target)), { capture: true })
   addEventListener('keydown', (event) => isSaveKey(event) && saveByHand(), { signal })
-  askBeforeLeaving(() => !draft.isKept, signal)
+  askBeforeLeaving(() => !draft.isKept || draft.endsWithTab, signal)
 
   const draw = () => fill(body, ...fields(draft.values))
   draft.addEventListener('replace', draw, { signal })
@@ -131,7 +137,7 @@ function conflictNotice(draft, save) {
     h(
       'div.theirs',
       { tabIndex: 0 },
-      draft.conflict.said.map((value) => h('p.verbatim', {}, shown(value) || t('(empty)'))),
+      draft.compare(draft.conflict).said.map((value) => h('p.verbatim', {}, shown(value) || t('(empty)'))),
     ),
     h('div.row', {}, button(t('Keep mine'), choose('mine')), button(t('Take theirs'), choose('theirs'))),
   )
