@@ -69,8 +69,8 @@ pub use setup::{
 pub use source::{Source, SourceKind};
 pub use stored::{
     GroupGreetings, Stored, cleaned_reply, display_texts, display_texts_with, greeting, greetings, group_greetings,
-    impersonation, stored_continuation, stored_edit, stored_greeting, stored_input, stored_reasoning, stored_reply,
-    tried,
+    impersonation, prompt_texts, stored_continuation, stored_edit, stored_greeting, stored_input, stored_reasoning,
+    stored_reply, tried,
 };
 pub use tokens::count as count_tokens;
 pub use tool::{Replay, Tool, ToolCall, ToolChoice, Tools};

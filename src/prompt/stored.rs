@@ -283,6 +283,19 @@ pub fn display_texts_with<'t>(
     shown.collect()
 }
 
+/// What the prompt scripts make of each message at its depth, where they change it.
+pub fn prompt_texts<'t>(
+    chat: Chat,
+    messages: impl IntoIterator<Item = (ChatMessage<'t>, usize)>,
+) -> Vec<Option<String>> {
+    let Run { mut macros, mut scripts, .. } = Run::new(chat, Trigger::Normal);
+    let rewritten = |(message, depth): (ChatMessage, usize)| {
+        let rewrite = scripts.rewrite(&mut macros, Target::of(&message).at(depth as i64), message.text);
+        Some(rewrite.text(message.text)).filter(|text| *text != message.text).map(str::to_owned)
+    };
+    messages.into_iter().map(rewritten).collect()
+}
+
 /// What the display scripts make of a reply, with no pass of macros after them.
 pub fn tried(chat: Chat, reply: &str) -> Stored {
     let mut run = Run::new(chat, Trigger::Normal);

@@ -68,6 +68,7 @@ impl Entry {
             original_text: (original != text).then(|| original.into_owned()),
             text,
             display_text: None,
+            prompt_text: None,
             reasoning: self.message.stored_reasoning.clone().unwrap_or_else(|| self.message.reasoning().into_owned()),
             speaker: self.message.speaker,
             author_id: self.message.author_id,

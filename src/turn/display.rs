@@ -57,10 +57,16 @@ impl Display<'_> {
             });
             let show = |chat: Chat| {
                 let chat = Chat { setup: seated.as_ref().unwrap_or(chat.setup), ..chat };
-                prompt::display_texts_with(chat, texts, |message| self.state_after(db, message.seq).ok().flatten())
+                // The next request ends with a new message.
+                let sent = prompt::prompt_texts(chat, texts.clone().map(|(message, depth)| (message, depth + 1)));
+                (
+                    prompt::display_texts_with(chat, texts, |message| self.state_after(db, message.seq).ok().flatten()),
+                    sent,
+                )
             };
-            let shown = self.inputs.with_chat(self.memo, show);
-            for ((message, _), shown) in messages.into_iter().zip(shown) {
+            let (shown, sent) = self.inputs.with_chat(self.memo, show);
+            for (((message, _), shown), sent) in messages.into_iter().zip(shown).zip(sent) {
+                message.prompt_text = sent;
                 message.display_text = Some(shown).filter(|shown| *shown != message.text);
             }
         }

@@ -70,3 +70,14 @@ test('waiting shows its time, and a proxy’s page its words', async (t) => {
   await page.getByText('Writing for you…').waitFor({ state: 'detached' })
   assert.equal(await page.getByRole('textbox').inputValue(), '')
 })
+
+test('a message that a script changes only in the prompt is marked', async (t) => {
+  const { page, model, openChat } = await openTavern(t)
+  const script = { findRegex: '/ ASIDE/g', replaceString: '!', placement: [2], promptOnly: true }
+  await openChat({ name: 'Odo', first_mes: 'Hm?', description: '', extensions: { regex_scripts: [script] } })
+  model.next('Yes ASIDE')
+  await say(page, 'One')
+  await lastTurn(page, 'differs from the prompt')
+  await press(page, 'differs from the prompt')
+  await see(page.getByRole('dialog'), 'Yes!')
+})

@@ -53,14 +53,19 @@ function valuesOf(preset) {
   return { maxTokens, maxContext, temperature }
 }
 
-/** Writes only `changes`, over the preset as it is now. @param {Chat} chat @param {Partial<Values>} changes @returns {Promise<PresetForm>} */
-async function store(chat, changes) {
+/**
+ * Writes only `changes`, over the preset as it is now.
+ * @param {Chat} chat @param {Partial<Values>} changes @param {Connection | undefined} connection @returns {Promise<PresetForm>}
+ */
+async function store(chat, changes, connection) {
   const current = await readPreset((await chat.settings()).presetId)
   if (current) {
     const edit = { revision: current.revision, settings: { ...current.settings, ...changes } }
     return (await exact.patch(path`/presets/${current.id}`, edit)).preset
   }
-  const { preset } = await exact.post('/presets', { name: t('My preset'), settings: { ...UNOBTRUSIVE, ...changes } })
+  const maxTokens = connection?.effective.replyTokens ?? UNOBTRUSIVE.maxTokens
+  const settings = { ...UNOBTRUSIVE, maxTokens, ...changes }
+  const { preset } = await exact.post('/presets', { name: t('My preset'), settings })
   await chat.configure({ presetId: preset.id })
   return preset
 }
@@ -97,7 +102,7 @@ async function fields(chat, popover) {
     if (!changes.length && !wrong) return
     try {
       if (wrong) throw new Error(wrong.validationMessage)
-      preset = await store(chat, Object.fromEntries(changes))
+      preset = await store(chat, Object.fromEntries(changes), connection)
     } catch (error) {
       const text = t('Not saved: {cause}', { cause: messageOf(error) })
       return popover.matches(':popover-open') ? fill(status, notice('bad', text)) : toast(text, 'bad')

@@ -51,9 +51,9 @@ export function frame({ story, player }, message, content) {
 }
 
 /** Marks a message that the model gets in other words than are shown, and leads to those. @param {Partial<Shown>} message */
-function difference({ text = '', displayText = text }) {
-  if (displayText.trim() === text.trim()) return undefined
-  const onclick = () => dialog(t('What the model gets'), h('p.verbatim', {}, text))
+function difference({ text = '', displayText = text, promptText = text }) {
+  if (displayText.trim() === promptText.trim()) return undefined
+  const onclick = () => dialog(t('What the model gets'), h('p.verbatim', {}, promptText))
   return h('button.badge.neutral', { type: 'button', onclick }, t('differs from the prompt'))
 }
 
