@@ -258,7 +258,20 @@ impl<'a> History<'a> {
 /// A text of `message` after its last pass. The macros of a reply had their side effects when it was stored.
 pub fn resolved(macros: &mut Macros, message: &ChatMessage, text: &str) -> String {
     let text = text.replace('\r', "");
-    if message.literal { text } else { macros.peek(&text).into_owned() }
+    if message.literal { text } else { macros.within(message, |macros| macros.peek(&text).into_owned()) }
+}
+
+impl Macros<'_> {
+    /// Does `work` with what the macros in this message may read.
+    pub(super) fn within<T>(&mut self, message: &ChatMessage, work: impl FnOnce(&mut Self) -> T) -> T {
+        if message.role != Role::Assistant || !self.chat.setup.guards_globals() {
+            return work(self);
+        }
+        let globals = std::mem::take(&mut self.variables.global);
+        let done = work(self);
+        self.variables.global = globals;
+        done
+    }
 }
 
 /// A name as the API's `name` field allows it.

@@ -63,6 +63,11 @@ impl Setup {
         self.has_had_guests || !self.guests.is_empty()
     }
 
+    /// Others can make the model write any macro here, so the global variables are kept from its replies.
+    pub(super) fn guards_globals(&self) -> bool {
+        self.is_shared() || self.has_had_clients
+    }
+
     pub fn user_name(&self) -> &str {
         let name = self.persona.as_ref().map(|persona| &persona.name).or_else(|| self.values.get("user"));
         name.map_or("User", String::as_str)

@@ -102,6 +102,9 @@ impl<'a> Run<'a> {
 
     /// `text` is what a reply adds to `before`, after stored-text scripts and clean-up.
     fn finish_reply(mut self, before: &str, text: String) -> Stored {
+        if self.macros.chat.setup.guards_globals() {
+            self.macros.variables.global.clear();
+        }
         self.macros.unsteady = false;
         let resolved = self.macros.resolve(&text).into_owned();
         // Its commands may run again after an edit, and must not roll their dice again.
@@ -127,9 +130,7 @@ impl<'a> Run<'a> {
             steady_start: chat.state.steady_start,
             script: self.card.state.into_owned(),
         };
-        // Guests can make a model write any macro, and the owner's other chats read these.
-        let is_guarded = chat.setup.is_shared() || chat.setup.has_had_clients;
-        let globals = if is_guarded { chat.globals.clone() } else { variables.global };
+        let globals = if chat.setup.guards_globals() { chat.globals.clone() } else { variables.global };
         Stored { text, state, globals, diagnostics: diagnostics.into_vec(), wants_more }
     }
 }
@@ -272,7 +273,7 @@ pub fn display_texts_with<'t>(
                 return text.into_owned();
             }
             let state = || state_after(&message).map_or(Cow::Borrowed(&*card.state), Cow::Owned);
-            let text = macros.resolve(&text);
+            let text = macros.within(&message, |macros| macros.resolve(&text));
             if macros.has_scripts { card_scripts::shown(macros, state, &text) } else { text.into_owned() }
         };
         match chat.setup.members().iter().find(|member| member.card.wrote(&message)) {

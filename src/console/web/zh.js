@@ -342,8 +342,8 @@ export const zh = {
   'The model has added to the summary meanwhile. Save again to replace that with your text.':
     '模型在此期间更新了摘要。再次保存将用你的文本替换它。',
   'About {tokens} tokens at the start repeat the last request, and can come from the provider’s cache.':
-    '开头约 {tokens} 个词元与上一次请求相同，可由服务商的缓存提供。',
-  'That is all of it.': '即上一次请求的全部内容。',
+    '开头约 {tokens} 个 token 与上一次请求相同，可由服务商的缓存提供。',
+  'The last request is repeated whole.': '上一次请求被完整沿用。',
   'The rest differs because the oldest messages were left out.': '其余部分不同，因为最早的消息被略去了。',
   'The rest differs because this changed: {what}.': '其余部分不同，因为此项有变：{what}。',
   'The rest differs because this was added: {what}.': '其余部分不同，因为新增了：{what}。',

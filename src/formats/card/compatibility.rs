@@ -61,8 +61,8 @@ impl Card {
     }
 }
 
-/// The names that follow `{{` in the fields that reach the model.
-fn macro_names(data: &api::CharacterData) -> BTreeSet<String> {
+/// The fields that reach the model.
+pub(super) fn sent_texts(data: &api::CharacterData) -> impl Iterator<Item = &String> {
     let fields = [
         &data.description,
         &data.personality,
@@ -72,7 +72,12 @@ fn macro_names(data: &api::CharacterData) -> BTreeSet<String> {
         &data.system_prompt,
         &data.post_history_instructions,
     ];
-    let openings = fields.into_iter().chain(&data.alternate_greetings).flat_map(|text| text.split("{{").skip(1));
+    fields.into_iter().chain(&data.alternate_greetings)
+}
+
+/// The names that follow `{{` in them.
+fn macro_names(data: &api::CharacterData) -> BTreeSet<String> {
+    let openings = sent_texts(data).flat_map(|text| text.split("{{").skip(1));
     let names = openings.filter_map(|opening| {
         let opening = opening.trim_start();
         let (name, rest) = opening.split_at(opening.find(|c: char| !c.is_alphanumeric() && !"_-".contains(c))?);

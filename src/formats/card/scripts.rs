@@ -2,6 +2,7 @@
 
 use tavernd::api::{self, CardScript, CardScriptKind, FileDiagnostic};
 
+use super::compatibility::sent_texts;
 use crate::formats::helper::{Helper, ScriptKind};
 use crate::formats::lenient::diagnostic;
 
@@ -16,16 +17,7 @@ pub fn account(
     lore: &[api::WorldBookEntry],
 ) -> (Vec<CardScript>, Vec<FileDiagnostic>) {
     let (mut run, mut not_run, uses_mvu) = (Vec::new(), Vec::new(), helper.uses_mvu());
-    let fields = [
-        &data.description,
-        &data.personality,
-        &data.scenario,
-        &data.first_message,
-        &data.message_example,
-        &data.system_prompt,
-        &data.post_history_instructions,
-    ];
-    let texts = fields.into_iter().chain(&data.alternate_greetings).chain(lore.iter().map(|entry| &entry.content));
+    let texts = sent_texts(data).chain(lore.iter().map(|entry| &entry.content));
     let count = texts.filter(|text| text.contains("<%")).count() as u32;
     if count > 0 {
         run.push(CardScript { kind: CardScriptKind::Templates.into(), name: String::new(), count });

@@ -46,6 +46,11 @@ async fn a_clients_text_is_no_program_and_sets_no_global() {
     assert_eq!(seen(&server), [read, read, STORY[0], read, "So?"]);
     assert_eq!(server.get("/tavernd/v1/global/variables").await.ok()["variables"], globals["variables"]);
     assert_eq!(server.get(&format!("{PLAYTHROUGHS}/{chat}/variables")).await.ok()["variables"]["mood"], "calm");
+
+    let echoed = say(&server, &[STORY[2]], &format!("It is {read}.")).await;
+    say(&server, &[STORY[2], &format!("It is {read}."), "So?"], "No.").await;
+    assert_eq!(seen(&server), [STORY[2], "It is .", "So?"]);
+    assert!(!server.get(&format!("{PLAYTHROUGHS}/{echoed}")).await.text().contains("swordfish"));
 }
 
 #[tokio::test]

@@ -12,7 +12,10 @@ export function mainSettings(settings) {
   return h(
     'div.fields.three',
     {},
-    number(t('Reply length'), settings, 'maxTokens', size),
+    number(t('Reply length'), settings, 'maxTokens', {
+      ...size,
+      hint: t('In tokens. By default the model’s setting, or 300.'),
+    }),
     number(t('Context'), settings, 'maxContext', size),
     number(t('Temperature'), settings, 'temperature', {
       placeholder: t('Default'),

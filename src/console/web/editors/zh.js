@@ -85,6 +85,7 @@ export const editorTexts = {
   'In the chat': '所在聊天',
   'In the file, {name} replies.': '文件中回复的是“{name}”。',
   'In tokens.': '以 token 计。',
+  'In tokens. By default the model’s setting, or 300.': '以 token 计。默认取模型的设置，否则为 300。',
   'Inclusion group': '互斥组',
   'Instructions after the chat': '历史后指令',
   'It changes': '改写范围',

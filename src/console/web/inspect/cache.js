@@ -11,7 +11,7 @@ export function sharedStartView({ sharedStart }, nameOf) {
   if (endedBy === 'model') return h('small', {}, t('The last request went to another model.'))
   const what = source ? nameOf(source) : t('message {number} of the request', { number: messageIndex + 1 })
   const cause = {
-    nothing: t('That is all of it.'),
+    nothing: t('The last request is repeated whole.'),
     trimmed: t('The rest differs because the oldest messages were left out.'),
     changed: t('The rest differs because this changed: {what}.', { what }),
     added: t('The rest differs because this was added: {what}.', { what }),
