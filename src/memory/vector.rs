@@ -35,10 +35,14 @@ impl Vector {
     }
 }
 
-/// In integers, which the compiler may add several at a time.
+/// In integers and runs of a fixed length, which the compiler multiplies and adds several at a time.
 fn dot(a: &[u8], b: &[u8]) -> f32 {
-    let products = a.iter().zip(b).map(|(a, b)| i32::from(a.cast_signed()) * i32::from(b.cast_signed()));
-    products.fold(0, i32::wrapping_add) as f32
+    let of_run = |a: &[u8], b: &[u8]| {
+        let products = a.iter().zip(b).map(|(a, b)| i32::from(a.cast_signed()) * i32::from(b.cast_signed()));
+        products.fold(0, i32::wrapping_add)
+    };
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
+    a.iter().zip(b).map(|(a, b)| of_run(a, b)).fold(of_run(a_rest, b_rest), i32::wrapping_add) as f32
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@
 //! another. It looks for a reason to stop only every 10,000 steps, and one step can be slow. The caller
 //! therefore keeps the time, and walks away from a thread that does not answer.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -26,6 +27,8 @@ const ALLOWANCE: Duration = Duration::from_secs(6);
 const GRACE: Duration = Duration::from_millis(250);
 /// How often a waiting caller looks whether it has been cancelled.
 const TICK: Duration = Duration::from_millis(20);
+/// A turn takes one for its request and one for its reply.
+const SPARES: usize = 2;
 const MAX_MESSAGE_UNITS: usize = 160;
 
 #[derive(Debug, thiserror::Error)]
@@ -54,16 +57,17 @@ impl Fault {
     }
 }
 
-/// A runtime that no card has touched, started ahead so that the next sandbox need not wait for one.
+/// Runtimes that no card has touched, started ahead so that the next sandboxes need not wait for one.
 #[derive(Default)]
-pub struct Spare(Mutex<Option<Worker>>);
+pub struct Spare(Mutex<VecDeque<Worker>>);
 
 impl Spare {
     fn take(&self) -> Result<Worker, Fault> {
-        let ready = self.0.lock().take();
-        let worker = ready.map_or_else(Worker::start, Ok)?;
-        *self.0.lock() = Worker::start().ok();
-        Ok(worker)
+        let mut ready = self.0.lock();
+        while ready.len() <= SPARES {
+            ready.push_back(Worker::start()?);
+        }
+        Ok(ready.pop_front().expect("it has just been filled"))
     }
 }
 

@@ -16,7 +16,7 @@ use crate::prompt::{ChatState, Variables};
 use crate::store::{Db, Logged, MessageKey, State};
 
 /// After this many changes the state is stored whole again, so that reading it stays quick.
-const MAX_CHANGES: usize = 200;
+const MAX_CHANGES: usize = 40;
 
 pub fn load(db: &Db, session: &Session) -> Result<ChatState> {
     at(db, db.last_state(session.key)?)
