@@ -15,8 +15,10 @@ use crate::library::globals;
 use crate::prompt::{ChatState, Variables};
 use crate::store::{Db, Logged, MessageKey, State};
 
-/// After this many changes the state is stored whole again, so that reading it stays quick.
-const MAX_CHANGES: usize = 40;
+/// After so many changes the state is stored whole again, so that reading it stays quick.
+const MAX_CHANGES: RangeInclusive<usize> = 40..=200;
+/// Within that range, storing it whole adds about this much for each change.
+const BYTES_PER_CHANGE: usize = 2000;
 
 pub fn load(db: &Db, session: &Session) -> Result<ChatState> {
     at(db, db.last_state(session.key)?)
@@ -86,7 +88,8 @@ pub fn save(db: &Db, session: &Session, before: &ChatState, after: &ChatState) -
     let after = serde_json::to_value(after).map_err(damaged)?;
     let mut event = State { json: after.to_string(), since: None };
     if let Some(last) = db.last_state(session.key)?
-        && let (state, ..MAX_CHANGES) = read(db, last)?
+        && let (state, changes) = read(db, last)?
+        && changes < (event.json.len() / BYTES_PER_CHANGE).clamp(*MAX_CHANGES.start(), *MAX_CHANGES.end())
         && let Some(json) = exact_change(state, &after)?.filter(|json| json.len() < event.json.len())
     {
         event = State { json, since: Some(last) };
