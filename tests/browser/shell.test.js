@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { assertAccessible } from './support/axe.js'
 import { lastTurn, openTavern, press, say, see } from './support/tavern.js'
 
 test('on a phone, buttons are large and labelled, Back closes what covers the chat, and names stay whole', async (t) => {
@@ -45,6 +46,7 @@ test('signing in keeps the link, and signing out asks for the token again', asyn
   await page.getByLabel('access token').fill('a guess')
   await press(page, 'Sign in')
   await see(page, 'That is not this server’s access token.')
+  await assertAccessible(page)
   await page.getByLabel('access token').fill(token)
   await press(page, 'Sign in')
   await see(page, 'The door opens before you can knock.')
