@@ -158,3 +158,17 @@ test('a whole chat moves to another server with its branches, edits and settings
   await press(page, 'Import the chat')
   await see(page, 'Chat · messages: 2')
 })
+
+test('a file that is dropped while the last report closes gets a report of its own', async (t) => {
+  const { page } = await openTavern(t)
+  await page.goto('/#/library')
+  await drop(page, { 'Odo.yaml': 'name: Odo\ngreeting: Fares.\ncontext: A ferryman.\n' })
+  await page.getByRole('dialog').getByRole('link', { name: 'Odo' }).waitFor()
+  await page.evaluate(() => {
+    const dataTransfer = new DataTransfer()
+    dataTransfer.items.add(new File(['name: Ada\ngreeting: Hm.\ncontext: A pilot.\n'], 'Ada.yaml'))
+    document.querySelector('dialog')?.close()
+    document.querySelector('main h1')?.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true }))
+  })
+  await page.getByRole('dialog').getByRole('link', { name: 'Ada' }).waitFor()
+})

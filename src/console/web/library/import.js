@@ -118,11 +118,13 @@ const settle = coalesced(async () => {
 })
 
 function show() {
-  if (!shown) {
-    shown = { rows: h('ul.list.reports', { ariaLive: 'polite' }), all: h('div.row') }
-    dialog(t('Import'), [shown.all, shown.rows]).then(() => {
-      shown = undefined
-      uploads = uploads.filter(({ isDone }) => !isDone)
+  // A dialog tells of its closing only a moment later, and a file may be dropped in between.
+  if (!shown?.rows.closest('dialog')?.open) {
+    const own = { rows: h('ul.list.reports', { ariaLive: 'polite' }), all: h('div.row') }
+    shown = own
+    uploads = uploads.filter(({ isDone }) => !isDone)
+    dialog(t('Import'), [own.all, own.rows]).then(() => {
+      if (shown === own) shown = undefined
       remind()
     })
   }
